@@ -22,6 +22,13 @@ Block = Literal["checks", "reviewers"]
 S = TypeVar("S", bound=msgspec.Struct)
 
 
+class Reviewer(msgspec.Struct, frozen=True, omit_defaults=True):
+    name: str
+    skill: str
+    level: str
+    languages: tuple[str, ...] = ()
+
+
 @functools.lru_cache(maxsize=8)
 def checks(text: str) -> tuple[Check, ...] | None:
     found = read(text, "checks", Check)

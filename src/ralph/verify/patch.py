@@ -23,7 +23,7 @@ _TURNS = ((_SOURCE, _TESTS), (_OTHER,), (_TEXT_AND_DATA,))  # each shares out th
 
 def between(checkout: Checkout, old: str, new: str, limit: int) -> str:
     """Return a list of the files that differ between two tree ids and then their patches, in `limit` characters."""
-    changed = sorted(diff.edits(checkout, old, new), key=lambda edit: (_rank(edit), edit.old is None))
+    changed = sorted(diff.edits(checkout, old, new), key=lambda edit: (_rank(edit), not edit.old))
     if not changed:
         return "No file changed."
     list_limit = min(len(_file_list(changed, shown=set())) + _MARK, limit // 4)
@@ -55,7 +55,7 @@ def _rank(edit: Edit) -> int:
 
 
 def _is_readable(edit: Edit) -> bool:
-    return all(file.text is not None for file in edit.sides) and not _GENERATED.search(edit.path)
+    return all(file.is_text for file in edit) and not _GENERATED.search(edit.path)
 
 
 def _fitting(edits: list[Edit], room: int) -> list[Edit]:
@@ -65,8 +65,8 @@ def _fitting(edits: list[Edit], room: int) -> list[Edit]:
     """
     crowd = Counter(posixpath.dirname(edit.path) for edit in edits)
     chosen = []
-    for edit in sorted(edits, key=lambda edit: (edit.old is None, crowd[posixpath.dirname(edit.path)])):
-        size = sum(len(file.text or "") for file in edit.sides)
+    for edit in sorted(edits, key=lambda edit: (not edit.old, crowd[posixpath.dirname(edit.path)])):
+        size = sum(len(file.text) for file in edit)
         room -= _HEADER + 4 * len(edit.path) + min(size, _SHORTEST_SHARE)
         if room < 0:
             break
@@ -77,7 +77,7 @@ def _fitting(edits: list[Edit], room: int) -> list[Edit]:
 def _patches(checkout: Checkout, old: str, new: str, edits: list[Edit]) -> list[str]:
     if not edits:
         return []
-    names = dict.fromkeys(file.path for edit in edits for file in edit.sides)
+    names = dict.fromkeys(file.path for edit in edits for file in edit)
     text = checkout.git.raw("-c", "core.quotePath=false", *diff.COMPARE, "--patch", "--text", old, new, "--", *names)
     parts = re.split(r"(?m)^(?=diff --git )", text.decode(errors="replace"))
     return ["\n\n" + printable(re.sub(r"(?m)^index .*\n", "", part, count=1)).rstrip("\n") for part in parts if part]

@@ -14,6 +14,7 @@ from ralph import ecosystems, skills
 from ralph.ecosystems import catalog
 from ralph.errors import RalphError
 from ralph.gates import blocks
+from ralph.gates.blocks import Reviewer as Reviewer
 from ralph.journal.events import Notice
 from ralph.run.session.session import Session
 from ralph.system import files
@@ -22,14 +23,6 @@ from ralph.text import listing, nearest, one_line
 from ralph.verify.rules import paths
 
 LEVELS = ("blocking", "warning", "suggestion")
-
-
-class Reviewer(msgspec.Struct, frozen=True, omit_defaults=True):
-    name: str
-    skill: str
-    level: str
-    languages: tuple[str, ...] = ()
-
 
 _TABLE = tomllib.loads(Path(__file__).with_name("panel.toml").read_text("utf-8"))
 _BUNDLED = msgspec.convert(_TABLE["bundled"], list[Reviewer])

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -14,24 +15,30 @@ COMPARE = ("diff-tree", "-r", "--find-renames=40%", "--no-ext-diff", "--no-textc
 
 
 class File(Struct, frozen=True):
+    """One side of an edit. It is empty, and false, where the file does not exist."""
+
     path: str
-    blob: str
-    text: str | None  # with "\n" line endings; None for a file that is binary, too large or a submodule
+    blob: str = ""
+    text: str = ""  # with "\n" line endings
+    is_text: bool = True  # a file that is binary, too large or a submodule has none
+
+    def __bool__(self) -> bool:
+        return bool(self.blob)
+
+    @property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
 
 
-class Edit(Struct, frozen=True):
+class Edit(NamedTuple):
     """A file that was added, deleted, changed or renamed."""
 
-    old: File | None
-    new: File | None
+    old: File
+    new: File
 
     @property
     def path(self) -> str:
-        return self.sides[-1].path
-
-    @property
-    def sides(self) -> list[File]:
-        return [file for file in (self.old, self.new) if file]
+        return self.new.path
 
 
 def edits(checkout: Checkout, old: str, new: str) -> list[Edit]:
@@ -44,8 +51,11 @@ def _edits(checkout: Checkout, old: str, new: str) -> list[Edit]:
     changes = {each.path: each for each in checkout.changes(old, new)}
     removals = {new_path: changes.pop(old_path) for old_path, new_path in renames(checkout, old, new).items()}
 
-    def file(path: str, entry: Entry | None) -> File | None:
-        return File(path, entry.blob, _text(checkout.git, entry.blob)) if entry else None
+    def file(path: str, entry: Entry | None) -> File:
+        if not entry:
+            return File(path)
+        text = _text(checkout.git, entry.blob)
+        return File(path, entry.blob, text or "", text is not None)
 
     found = []
     for path, change in changes.items():

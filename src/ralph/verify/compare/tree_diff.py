@@ -13,7 +13,7 @@ from ralph.system.repo.checkout import Checkout, FileChange
 from ralph.verify.rules.assertions import comparison
 from ralph.verify.rules.paths import is_test
 
-_NO_EDIT = diff.Edit(None, None)
+_NO_EDIT = diff.Edit(diff.File(""), diff.File(""))
 
 
 @dataclass(frozen=True)
@@ -42,13 +42,11 @@ class TreeDiff:
 
     def text(self, path: str) -> str:
         """Give the text of a changed file, after the change."""
-        new = self._by_path.get(path, _NO_EDIT).new
-        return (new and new.text) or ""
+        return self._by_path.get(path, _NO_EDIT).new.text
 
     def old_text(self, path: str) -> str:
         """Give the text of the same file before the change, even if it had another name."""
-        old = self._by_path.get(path, _NO_EDIT).old
-        return (old and old.text) or ""
+        return self._by_path.get(path, _NO_EDIT).old.text
 
     def added(self, path: str) -> str:
         known = set(self.old_text(path).splitlines())

@@ -47,15 +47,13 @@ def _not_collected(edit: Edit, reported: Sequence[Case]) -> list[str]:
     return [f"{edit.path}::{name}" for name in sorted(absent & new)]
 
 
-def _test_names(file: File | None) -> set[str]:
+def _test_names(file: File) -> set[str]:
     """Find the tests in a file, and what is named like one and never used."""
-    if file is None:
-        return set()
     names = set()
     for each in walk(outlines.parse(file) or ()):
         # A helper that has a decorator is used by that.
         may_be_stray = each.kind == "helper" and each.name.startswith("test") and not each.text.startswith(b"@")
-        is_stray = may_be_stray and (file.text or "").count(each.name) == 1
+        is_stray = may_be_stray and file.text.count(each.name) == 1
         if each.name and (each.kind == "test" or is_stray):
             names.add(each.name)
     return names

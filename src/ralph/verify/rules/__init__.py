@@ -1,6 +1,7 @@
 """The rules that read a change without running anything."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from ralph.config import Config
 from ralph.journal.events import Finding
@@ -27,31 +28,30 @@ from ralph.verify.rules.surroundings import Surroundings
 def check(checkout: Checkout, base: str, tree: str, config: Config) -> list[Finding]:
     """Find what is wrong with the change from `base`, the last verified tree."""
     edits = diff.edits(checkout, base, tree)
+    surroundings = Surroundings(checkout, base, tree, config)
+    # The tests and settings of vendored code check another project.
+    ours = [edit for edit in edits if not all(paths.is_vendored(file.path) for file in edit)]
+    weakenings = chain(
+        comparison.compare(ours).weakenings(),
+        fixtures.weakenings(ours),
+        builds.weakenings(ours, surroundings),
+        own.weakenings(ours),
+        commands.weakenings(ours, surroundings),
+        settings.weakenings(ours, surroundings),
+        surroundings.impostors(ours),
+        surroundings.reviewer_skills(ours),
+    )
     return [
         *secrets.check(checkout, edits, config.rules),
         *_protected(checkout, edits, config),
         *parsing.check(edits),
         *added.check(checkout, edits, config),
-        *weakening.findings(_weakenings(edits, Surroundings(checkout, base, tree, config))),
+        *weakening.findings(weakenings),
     ]
-
-
-def _weakenings(edits: list[Edit], surroundings: Surroundings) -> Iterator[weakening.Weakening]:
-    """Find what checks less than it did. Vendored code is left out: its tests and settings check another project."""
-    edits = [edit for edit in edits if not all(paths.is_vendored(file.path) for file in edit.sides)]
-    yield from comparison.compare(edits).weakenings()
-    yield from fixtures.weakenings(edits)
-    yield from builds.weakenings(edits, surroundings)
-    yield from own.weakenings(edits)
-    yield from commands.weakenings(edits, surroundings)
-    yield from settings.weakenings(edits, surroundings)
-    yield from surroundings.impostors(edits)
-    yield from surroundings.reviewer_skills(edits)
 
 
 def _protected(checkout: Checkout, edits: list[Edit], config: Config) -> Iterator[Finding]:
     is_protected = paths.matcher(checkout, config.rules.protected)
-    for path in dict.fromkeys(file.path for edit in edits for file in edit.sides if is_protected(file.path)):
+    for path in dict.fromkeys(printable(file.path) for edit in edits for file in edit if is_protected(file.path)):
         cure = "Undo that; it is in `[rules] protected`. If the task needs it, answer <Blocked>why</Blocked>."
-        shown = printable(path)
-        yield Finding("protected", f"{shown} is protected, and was changed.", cure, file=shown, rule="protected")
+        yield Finding("protected", f"{path} is protected, and was changed.", cure, file=path, rule="protected")

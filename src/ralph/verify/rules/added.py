@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
@@ -17,9 +17,9 @@ from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
 from ralph.verify.rules import paths
 
-CONFLICT = re.compile(r"^(?:<{7}|>{7}) \S", re.MULTILINE)
-_TODO = re.compile(r"\b(?:TODO|FIXME)\b.*|(?:#|//|/\*|\*) *@?(?i:todo|fixme)(?:\(\w*\))?(?::.*|$)")
-_SUPPRESSION = "|".join(language.suppressions for language in (*ecosystems.LANGUAGES, ecosystems.OTHER))
+CONFLICT = r"(?m)^(?:<{7}|>{7}) \S"
+_TODO = r"\b(?:TODO|FIXME)\b.*|(?:#|//|/\*|\*) *@?(?i:todo|fixme)(?:\(\w*\))?(?::.*|$)"
+_SUPPRESSION = "|".join(language.suppressions for language in paths.LANGUAGES)
 _NOT_WRITTEN_BY_HAND = re.compile(r"(?:^|/)(?:vendor|third_party)/|\.(?:jsonl?|lock|csv|svg|map|min\.js)$|-lock\.yaml$")
 _GENERATED = re.compile(r"(?i)@generated|\bgenerated\b.*\bdo not (?:edit|modify)")
 
@@ -31,37 +31,32 @@ class Hit(NamedTuple):
     found: str
 
 
-Search = Callable[[File], Iterable[Hit]]
+Search = Callable[[File], Iterator[Hit]]
 
 
 def new_hits(edits: list[Edit], search: Search) -> Iterator[Hit]:
     """List what `search` finds now and did not before. A line that moved, or changed around a hit, adds none."""
     changed = []
     moved: Counter[str] = Counter()  # old lines that their own file no longer has
-    for edit in edits:
-        before, after = (list(search(file)) if file else [] for file in (edit.old, edit.new))
+    for old, new in edits:
+        before = list(search(old))
         lines = Counter(hit.line for hit in before)
-        added = [hit for hit in after if not _take(lines, hit.line)]
+        added = [hit for hit in search(new) if not _take(lines, hit.line)]
         moved.update(+lines)
         changed.append((added, Counter(hit.found for hit in before if _take(lines, hit.line))))
     for added, edited in changed:
         yield from (hit for hit in added if not _take(moved, hit.line) and not _take(edited, hit.found))
 
 
-def _hits(file: File, pattern: re.Pattern[str] | str, *without: str) -> Iterator[Hit]:
+def _hits(file: File, pattern: str, *without: str) -> Iterator[Hit]:
     """Find a pattern in a file's lines, without some of `comment`, `string` and `code`."""
-    text = file.text or ""
-    lines = text.split("\n")
+    lines = file.lines
     search = re.compile(pattern)
     if any(map(search.search, lines)):
-        view = ecosystems.of(file.path).without(file.path, text, *without) if without else text
-        for index, line in enumerate(view.split("\n")):
-            for match in search.finditer(line):
-                yield Hit(file.path, index + 1, lines[index].strip(), match[0].strip())
-
-
-def lines_in(file: File | None) -> set[str]:
-    return set(file.text.split("\n")) if file and file.text else set()
+        view = ecosystems.of(file.path).without(file.path, file.text, *without) if without else file.text
+        for number, (line, shown) in enumerate(zip(lines, view.split("\n"), strict=False), 1):
+            for match in search.finditer(shown):
+                yield Hit(file.path, number, line.strip(), match[0].strip())
 
 
 def is_generated(text: str) -> bool:
@@ -109,14 +104,15 @@ def _todos(file: File) -> Iterator[Hit]:
         yield from _hits(file, ecosystems.of(file.path).unfinished, "string", "comment")
 
 
-def _suppressions(file: File) -> Iterable[Hit]:
-    return _hits(file, _SUPPRESSION, "string") if _is_own_code(file) else ()
+def _suppressions(file: File) -> Iterator[Hit]:
+    if _is_own_code(file):
+        yield from _hits(file, _SUPPRESSION, "string")
 
 
 def _is_own_code(file: File) -> bool:
     """Tell code from prose and data, which may well speak of such things, and from what the agent did not write."""
     is_foreign = paths.is_prose(file.path) or paths.is_fixture(file.path) or _NOT_WRITTEN_BY_HAND.search(file.path)
-    return not (is_foreign or is_generated(file.text or ""))
+    return not (is_foreign or is_generated(file.text))
 
 
 def _take(counts: Counter[str], key: str) -> bool:

@@ -79,20 +79,20 @@ class _Remaining:
 def weakenings(edits: list[Edit], surroundings: Surroundings) -> Iterator[Weakening]:
     """Find the checks that are gone or may no longer fail."""
     before, after = vocabulary.tracer(surroundings.old), vocabulary.tracer(surroundings.new)
-    if pipelines := [file.path for edit in edits for file in edit.sides if paths.is_pipeline(file.path)]:
+    if pipelines := [file.path for edit in edits for file in edit if paths.is_pipeline(file.path)]:
         yield from _in_pipelines(before, after, pipelines)
-    for edit in edits:
-        path = edit.sides[0].path
+    for old, new in edits:
+        path = old.path
         has_scripts = vocabulary.listers(posixpath.basename(path))
-        if not edit.old or path in pipelines or (paths.is_fixture(path) and (has_scripts or paths.is_source(path))):
+        if not old or path in pipelines or (paths.is_fixture(path) and (has_scripts or paths.is_source(path))):
             continue
         if has_scripts:
-            yield from _in_named_scripts(before, after, path, edit.path)
+            yield from _in_named_scripts(before, after, path, new.path)
         elif paths.is_hook(path) and path.endswith((".yaml", ".yml")):
             checks = map(before.trace, _calls(other.job_of(before.project, path)))
-            yield from _Remaining(after, _calls(other.job_of(after.project, edit.path))).weakenings(checks, edit.path)
+            yield from _Remaining(after, _calls(other.job_of(after.project, new.path))).weakenings(checks, new.path)
         elif not paths.tool(path):
-            yield from _in_script(before, after, edit.old, edit.new, surroundings)
+            yield from _in_script(before, after, old, new, surroundings)
 
 
 def keeps(old: str, new: str) -> bool:
@@ -119,12 +119,10 @@ def _in_named_scripts(before: Tracer, after: Tracer, old_path: str, new_path: st
             yield from _Remaining(after, calls).weakenings(parts, new_path, name)
 
 
-def _in_script(
-    before: Tracer, after: Tracer, old: File, new: File | None, surroundings: Surroundings
-) -> Iterator[Weakening]:
+def _in_script(before: Tracer, after: Tracer, old: File, new: File, surroundings: Surroundings) -> Iterator[Weakening]:
     """Compare a hook, a shell script that is named like a check, or a script that a check runs."""
     path = old.path
-    text = old.text or ""
+    text = old.text
     is_hook = paths.is_hook(path)
     is_shell = scripts.is_shell(path, text) or (is_hook and "." not in posixpath.basename(path) and text[:2] != "#!")
     is_named = before.programs.speaks_of_checks(path) and not _EDITS.search(path) and not paths.is_test(path)
@@ -137,8 +135,8 @@ def _in_script(
         is_all_checks = is_named or not all(map(before.programs.speaks_of_checks, arguments))
     calls = partial(shell.calls, errexit=".husky/" in path) if is_shell else _lines_of_code
     checks = (trace for trace in map(before.trace, calls(text)) if is_all_checks or _is_check(trace))
-    still_run = new and (paths.is_hook(new.path) or not is_hook) and new.text
-    yield from _Remaining(after, calls(still_run or "")).weakenings(checks, path)
+    still_run = new.text if paths.is_hook(new.path) or not is_hook else ""
+    yield from _Remaining(after, calls(still_run)).weakenings(checks, path)
 
 
 def _lines_of_code(script: str) -> list[Call]:

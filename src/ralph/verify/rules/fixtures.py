@@ -15,20 +15,17 @@ _WHOLE_ANSWER = re.compile(r"(?i)golden|expect|snap|approved|want|std(?:out|err)
 
 
 def weakenings(edits: list[Edit]) -> Iterator[Weakening]:
-    kept = {edit.new.blob for edit in edits if edit.new and not edit.old}
-    for edit in edits:
-        old = edit.old
-        if not old or not (paths.is_fixture(old.path) or (paths.is_test(old.path) and old.text is None)):
-            continue
-        if not edit.new and old.blob not in kept:
-            yield Weakening(old.path, "this fixture or snapshot was deleted", rule="fixture-changed")
-        elif edit.new and edit.new.blob != old.blob and not _keeps(old, edit.new):
-            yield Weakening(old.path, "this fixture or snapshot was changed", rule="fixture-changed")
+    kept = {new.blob for old, new in edits if not old}
+    for old, new in edits:
+        is_fixture = paths.is_fixture(old.path) or (paths.is_test(old.path) and not old.is_text)
+        if old and is_fixture and not (_keeps(old, new) if new else old.blob in kept):
+            what = "changed" if new else "deleted"
+            yield Weakening(old.path, f"this fixture or snapshot was {what}", rule="fixture-changed")
 
 
 def _keeps(old: File, new: File) -> bool:
-    if old.text is None or new.text is None:
-        return False
+    if old.blob == new.blob or not (old.is_text and new.is_text):
+        return old.blob == new.blob
     if entries := _ENTRY.split(old.text)[1:]:
         return set(map(str.strip, entries)) <= set(map(str.strip, _ENTRY.split(new.text)))
     may_grow = not _WHOLE_ANSWER.search(old.path)

@@ -2,19 +2,20 @@
 
 import contextlib
 import posixpath
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-import msgspec
-from msgspec import Struct
+from msgspec.structs import asdict
 
 from ralph.config import FILE, Config
 from ralph.config.load import parse
 from ralph.config.quality import Check
 from ralph.errors import RalphError
 from ralph.gates import baseline, blocks
+from ralph.gates.blocks import Reviewer
 from ralph.system.repo.diff import Edit
 from ralph.text import one_line
 from ralph.verify.rules import commands, documents
+from ralph.verify.rules.selection import narrows
 from ralph.verify.rules.weakening import Weakening
 
 _GUARDED = ("quality", "rules", "judge", "sandbox", "review")
@@ -34,28 +35,20 @@ _LEVELS = {"suggestion": 1, "warning": 2, "blocking": 3}
 _Loss = tuple[str, str]  # the name of a gate, reviewer or setting, and what became of it
 
 
-class _Reviewer(Struct, frozen=True):
-    name: str
-    skill: str
-    level: str
-    languages: tuple[str, ...] = ()
-
-
 def weakenings(edits: list[Edit]) -> Iterator[Weakening]:
     """Find what a change weakens in Ralph's own settings. A gate may move between CLAUDE.md and ralph.toml."""
-    old = {edit.old.path: edit.old.text or "" for edit in edits if edit.old}
-    new = {edit.new.path: edit.new.text or "" for edit in edits if edit.new}
-    kept = [check for path, text in new.items() for check in _checks(path, text)]
+    old = {edit.old.path: edit.old.text for edit in edits}
+    new = {edit.path: edit.new.text for edit in edits}
+    kept = [check for path, text in new.items() for check in _required(path, text)]
     for path in old | new:
-        before = old.get(path, "")
         try:
-            found = [*_losses(path, before, new.get(path, "")), *_lost_checks(_checks(path, before), kept)]
+            for subject, what in _losses(path, old.get(path, ""), new.get(path, ""), kept):
+                yield Weakening(path, what, test=subject)
         except RalphError as error:
-            found = [("", f"it can no longer be read: {error.cause}")]
-        yield from (Weakening(path, what, test=subject) for subject, what in found)
+            yield Weakening(path, f"it can no longer be read: {error.cause}")
 
 
-def _losses(path: str, before: str, after: str) -> Iterator[_Loss]:
+def _losses(path: str, before: str, after: str, kept: list[Check]) -> Iterator[_Loss]:
     """Compare two versions of a file. Only the new one has to be readable."""
     if posixpath.basename(path) == FILE:
         settings = parse(after.encode())
@@ -63,60 +56,54 @@ def _losses(path: str, before: str, after: str) -> Iterator[_Loss]:
             yield from _loosened(parse(before.encode()), settings)
     elif posixpath.basename(path) == blocks.FILE:
         blocks.checks(after)
-        yield from _lost_reviewers(_reviewers(before), _reviewers(after))
+        reviewers = _reviewers(after)
+        for old in _reviewers(before):
+            if not any(_has_as_much_say(new, old) for new in reviewers):
+                yield old.name, f"the reviewer `{old.name}` was removed or given less say"
     elif "/.ralph/prompts/" in f"/{path}" and before != after:
         yield "", "the prompts of the agents and the judge are the user's to change"
     elif f"/{path}".endswith(f"/{baseline.FILE}"):
-        known, now = (set(documents.entries(path, text)) for text in (before, after))
-        for key, failure in sorted(now - known):
+        for key, failure in sorted(set(documents.entries(path, after)).difference(documents.entries(path, before))):
             if key.startswith("accepted"):
                 yield one_line(failure), f"the failure `{one_line(failure)}` was accepted"
+    for check in _required(path, before):
+        if not any(_still_runs(check, new) for new in kept):
+            command = one_line(check.command, 120)
+            yield check.name, f"the gate `{check.name}` (`{command}`) was changed, removed or made optional"
 
 
-def _checks(path: str, text: str) -> Sequence[Check]:
+def _required(path: str, text: str) -> list[Check]:
+    """List the required gates that a file declares."""
+    checks: Sequence[Check] = ()
     with contextlib.suppress(RalphError):
         if posixpath.basename(path) == FILE:
-            return parse(text.encode()).quality.checks
-        if posixpath.basename(path) == blocks.FILE:
-            return blocks.checks(text) or ()
-    return ()
-
-
-def _lost_checks(before: Iterable[Check], after: list[Check]) -> Iterator[_Loss]:
-    for old in before:
-        if old.required and not any(_still_runs(old, new) for new in after):
-            command = one_line(old.command, 120)
-            yield old.name, f"the gate `{old.name}` (`{command}`) was changed, removed or made optional"
+            checks = parse(text.encode()).quality.checks
+        elif posixpath.basename(path) == blocks.FILE:
+            checks = blocks.checks(text) or ()
+    return [check for check in checks if check.required]
 
 
 def _still_runs(old: Check, new: Check) -> bool:
-    applies = new.required and (not new.paths or (old.paths and set(old.paths) <= set(new.paths)))
-    return bool(applies) and commands.keeps(old.command, new.command) and old.report in ("", new.report)
+    is_alike = old.report in ("", new.report) and not narrows(old.paths, new.paths)
+    return is_alike and commands.keeps(old.command, new.command)
 
 
-def _reviewers(text: str) -> list[_Reviewer]:
+def _reviewers(text: str) -> list[Reviewer]:
     with contextlib.suppress(RalphError):
-        return blocks.read(text, "reviewers", _Reviewer) or []
+        return blocks.read(text, "reviewers", Reviewer) or []
     return []
 
 
-def _lost_reviewers(before: list[_Reviewer], after: list[_Reviewer]) -> Iterator[_Loss]:
-    for old in before:
-        successors = (new for new in after if new.skill == old.skill and _level(new) >= _level(old))
-        if not any(not new.languages or set(new.languages) >= set(old.languages or "*") for new in successors):
-            yield old.name, f"the reviewer `{old.name}` was removed or given less say"
-
-
-def _level(reviewer: _Reviewer) -> int:
-    return _LEVELS.get(reviewer.level.lower(), 0)
+def _has_as_much_say(new: Reviewer, old: Reviewer) -> bool:
+    is_lower = _LEVELS.get(new.level.lower(), 0) < _LEVELS.get(old.level.lower(), 0)
+    return new.skill == old.skill and not (is_lower or narrows(old.languages, new.languages))
 
 
 def _loosened(old: Config, new: Config) -> Iterator[_Loss]:
     for table in _GUARDED:
-        before, after = (msgspec.structs.asdict(getattr(config, table)) for config in (old, new))
-        for key, was in before.items():
-            now = after[key]
-            if now == was or key in _NO_MATTER or now == _STRICTEST.get(key, was):
+        for key, was in asdict(getattr(old, table)).items():
+            now = getattr(getattr(new, table), key)
+            if key in _NO_MATTER or now in (was, _STRICTEST.get(key, was)):
                 continue
             if not ((key in _MAY_GROW and set(was) <= set(now)) or (key in _MAY_SHRINK and set(now) <= set(was))):
                 yield f"{table}.{key}", f"the setting `[{table}] {key}` was changed"

@@ -22,11 +22,10 @@ _CURE = (
 
 def check(edits: list[Edit]) -> Iterator[Finding]:
     """Find the files that the change broke. Test data may be broken on purpose, and a conflict has its own rule."""
-    for edit in edits:
-        old, new = edit.old, edit.new
-        if not old or not new or old.text is None or new.text is None or old.blob == new.blob:
+    for old, new in edits:
+        if not (old and old.is_text and new and new.is_text) or old.blob == new.blob:
             continue
-        if paths.is_fixture(new.path) or _MAY_BE_BROKEN.search(new.path) or added.CONFLICT.search(new.text):
+        if paths.is_fixture(new.path) or _MAY_BE_BROKEN.search(new.path) or re.search(added.CONFLICT, new.text):
             continue
         error = ecosystems.syntax_error(new.path, new.text)
         if error and not ecosystems.syntax_error(new.path, old.text):

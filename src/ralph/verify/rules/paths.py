@@ -1,7 +1,7 @@
 """What a file is for, told from its path."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 
 from ralph import ecosystems
 from ralph.ecosystems.syntax.build_files import BuildFile
@@ -9,8 +9,8 @@ from ralph.errors import RalphError
 from ralph.system import artifacts
 from ralph.system.repo.checkout import Checkout
 
-_ALL = (*ecosystems.LANGUAGES, ecosystems.OTHER)
-_IMPOSTORS = "|".join(language.impostors for language in _ALL)
+LANGUAGES = (*ecosystems.LANGUAGES, ecosystems.OTHER)
+_IMPOSTORS = "|".join(language.impostors for language in LANGUAGES)
 
 
 def _finds(pattern: str) -> Callable[[str], bool]:
@@ -31,14 +31,14 @@ is_pipeline = _finds(
     r"|\.gitlab-ci|\.travis|\.drone|\.woodpecker|azure-pipelines|bitbucket-pipelines)\.ya?ml$"
 )
 # A skip in such a file applies to the tests of other files.
-is_run_wide = _finds(_ending(language.run_wide for language in _ALL))
+is_run_wide = _finds(_ending(language.run_wide for language in LANGUAGES))
 # Such a file would be an impostor if its folder were on the search path.
 is_named_like_runner = _finds(_ending([_IMPOSTORS]))
 # Such a file would be loaded in place of a runner, or before it.
 is_impostor = _finds(f"^(?:src/)?(?:{_IMPOSTORS})$")
 
-_is_collected = _finds(_ending(language.test_modules for language in _ALL))
-_is_test_support = _finds(_ending(language.test_support for language in _ALL))
+_is_collected = _finds(_ending(language.test_modules for language in LANGUAGES))
+_is_test_support = _finds(_ending(language.test_support for language in LANGUAGES))
 _is_in_test_folder = _finds(r"(?:^|/)(?:[Tt]ests?|__tests__|__mocks__|e2e)/")
 _is_test_data = _finds(
     r"(?:^|/)(?:testdata|test[_-]data|__fixtures__|__snapshots__|goldens?)/|^fixtures/"
@@ -48,14 +48,14 @@ _is_test_data = _finds(
 )
 _is_housekeeping = _finds(r"(?i)(?:^|/)(?:readme[^/]*|\.git\w+|\.keep|(?:requirements|constraints)[^/]*|[^/]*\.lock)$")
 _is_copied = _finds(r"(?:^|/)(?:vendor|third[_-]?party)/")
-_is_manifest = _finds(_ending(re.escape(name) for language in _ALL for name in language.manifests))
+_is_manifest = _finds(_ending(re.escape(name) for language in LANGUAGES for name in language.manifests))
 _is_hook = _finds(
     r"(?:^|/)(?:\.husky/|\.?git-?hooks/)|(?:^|/)(?:pre-commit|prepare-commit-msg|commit-msg|pre-push"
     r"|\.pre-commit-config\.ya?ml|\.?lefthook\.ya?ml|\.lintstagedrc[^/]*)$"
 )
-_SOURCE_SUFFIXES = tuple(suffix for language in _ALL for suffix in language.suffixes)
+_SOURCE_SUFFIXES = tuple(suffix for language in LANGUAGES for suffix in language.suffixes)
 _TOOL_FILE = re.compile(_ending(f"(?P<{tool.name}>{tool.files})" for tool in ecosystems.TOOLS.values() if tool.files))
-_BUILD_FILES = [(_finds(_ending([kind.files])), kind) for language in _ALL for kind in language.build_files]
+_BUILD_FILES = [(_finds(_ending([kind.files])), kind) for language in LANGUAGES for kind in language.build_files]
 
 
 def is_source(path: str) -> bool:
@@ -121,7 +121,7 @@ def is_runner_config(path: str) -> bool:
     return bool(is_config) and not _is_test_data(path)
 
 
-def matcher(checkout: Checkout, patterns: Sequence[str]) -> Callable[[str], bool]:
+def matcher(checkout: Checkout, patterns: Collection[str]) -> Callable[[str], bool]:
     """Tests paths of a tree against patterns in the syntax of .gitignore, which start from the project's folder."""
     if not patterns:
         return lambda path: False

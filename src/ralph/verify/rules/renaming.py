@@ -13,7 +13,6 @@ from ralph.ecosystems.syntax.outline import Statement, walk
 from ralph.ecosystems.syntax.words import WORD, Words
 from ralph.system.repo.diff import Edit, File
 from ralph.verify.rules import paths
-from ralph.verify.rules.added import lines_in
 from ralph.verify.rules.assertions import outlines
 
 _NAME = re.compile(r"\b(?!\d)\w+")
@@ -30,11 +29,11 @@ class Renames(Struct):
 
     def followed(self, old: File, new: File) -> str:
         """Give the old text of a test file under the new names. It is the new text if nothing else changed."""
-        new_lines = (new.text or "").split("\n")
+        new_lines = new.lines
         kept = set(new_lines)
         as_written = {self._in_text(line): line for line in new_lines}
         lines = []
-        for line in (old.text or "").split("\n"):
+        for line in old.lines:
             renamed = self._in_text(line)
             lines.append(line if line in kept else as_written.get(renamed, renamed))
         now = {each.name: each for group in _imports(new).values() for each in group}
@@ -58,19 +57,20 @@ class Renames(Struct):
 
 def find(edits: Iterable[Edit], tests: Iterable[Edit]) -> Renames:
     """Find what some edits rename or move. Only files that lost or gained a name of a changed test are parsed."""
-    wanted = set(_NAME.findall(" ".join(line for edit in tests for line in lines_in(edit.old) ^ lines_in(edit.new))))
+    changed = (line for old, new in tests for line in set(old.lines).symmetric_difference(new.lines))
+    wanted = set(_NAME.findall(" ".join(changed)))
     renames = Renames()
     gone: set[str] = set()
     fresh: dict[str, str] = {}
-    for edit in edits:
-        if edit.sides[0].path != edit.path and paths.is_source(edit.path):
-            renames.names |= _renamed_steps(_steps(edit.sides[0].path), _steps(edit.path))
-            renames.moved |= dict.fromkeys([*_definitions(edit.new), *_steps(edit.path)], edit.path)
-        if wanted & (_names(edit.old) ^ _names(edit.new)):
-            before, after = _definitions(edit.old), _definitions(edit.new)
+    for old, new in edits:
+        if old.path != new.path and paths.is_source(new.path):
+            renames.names |= _renamed_steps(_steps(old.path), _steps(new.path))
+            renames.moved |= dict.fromkeys([*_definitions(new), *_steps(new.path)], new.path)
+        if wanted & (_names(old) ^ _names(new)):
+            before, after = _definitions(old), _definitions(new)
             renames.names |= _renamed_definitions(before, after)
             gone |= before.keys() - after
-            fresh |= dict.fromkeys(after.keys() - before, edit.path)
+            fresh |= dict.fromkeys(after.keys() - before, new.path)
     renames.moved |= {name: fresh[name] for name in gone.intersection(fresh)}
     return renames
 
@@ -80,14 +80,14 @@ def followed(edits: Sequence[Edit]) -> dict[str, str]:
     tests = [edit for edit in edits if paths.is_test(edit.path)]
     renames = find((edit for edit in edits if not paths.is_test_module(edit.path)), tests)
     texts = {}
-    for edit in tests:
-        if edit.old and edit.new and (text := renames.followed(edit.old, edit.new)) != edit.old.text:
-            texts[edit.path] = text
+    for old, new in tests:
+        if old and new and (text := renames.followed(old, new)) != old.text:
+            texts[new.path] = text
     return texts
 
 
-def _names(file: File | None) -> set[str]:
-    return set(_NAME.findall(file.text)) if file and file.text and paths.is_source(file.path) else set()
+def _names(file: File) -> set[str]:
+    return set(_NAME.findall(file.text)) if paths.is_source(file.path) else set()
 
 
 def _steps(path: str) -> Words:
@@ -101,8 +101,8 @@ def _renamed_steps(before: Words, after: Words) -> dict[str, str]:
     return dict(zip(gone, fresh, strict=True)) if len(gone) == len(fresh) else {}
 
 
-def _definitions(file: File | None) -> dict[str, str]:
-    tree = file and ecosystems.of(file.path).parse(file.path, file.text or "")
+def _definitions(file: File) -> dict[str, str]:
+    tree = ecosystems.of(file.path).parse(file.path, file.text)
     return trees.definitions(tree) if tree else {}
 
 

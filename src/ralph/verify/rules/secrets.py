@@ -10,7 +10,7 @@ from ralph.system import secrets
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.diff import Edit, File
 from ralph.verify.rules import paths
-from ralph.verify.rules.added import Hit, lines_in, new_hits
+from ralph.verify.rules.added import Hit, new_hits
 
 _CURE = "Read it from the environment, and keep it out of every file. The user can list it in `[rules] allow_secrets`."
 _IF_MADE_UP = " If it is made up, build it at run time or end the line with the comment `pragma: allowlist secret`."
@@ -19,7 +19,7 @@ _IF_MADE_UP = " If it is made up, build it at run time or end the line with the 
 def check(checkout: Checkout, edits: list[Edit], rules: Rules) -> Iterator[Finding]:
     """Refuse each secret that the edits add, and have `redact` hide it from now on."""
     is_exempt = paths.matcher(checkout, rules.allow_secrets_in)
-    unchanged = {file.path: lines_in(edit.old) & lines_in(edit.new) for edit in edits for file in edit.sides}
+    unchanged = {file.path: set(edit.old.lines).intersection(edit.new.lines) for edit in edits for file in edit}
     found: dict[str, secrets.Secret] = {}
 
     def search(file: File) -> Iterator[Hit]:
@@ -48,7 +48,7 @@ def masked(prose: str, old: str = "") -> str:
 
 
 def _secrets(checkout: Checkout, file: File, unchanged: set[str]) -> Iterator[secrets.Secret]:
-    if file.text is not None:
+    if file.is_text:
         yield from secrets.find(file.text, unchanged, is_test=paths.is_test_side(file.path))
     elif text.secrets():  # a database or a large log
         content = checkout.git.ask("cat-file", "blob", file.blob)[1]

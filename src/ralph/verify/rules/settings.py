@@ -1,12 +1,9 @@
 """The settings of test runners, linters and type checkers. They may get stricter, and most decide nothing."""
 
-import contextlib
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-
-from msgspec import Struct
+from collections.abc import Iterator
 
 from ralph import ecosystems
 from ralph.ecosystems import TOOLS
@@ -14,6 +11,7 @@ from ralph.system import artifacts
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
 from ralph.verify.rules import documents, paths
+from ralph.verify.rules.selection import glob_pattern
 from ralph.verify.rules.surroundings import Surroundings
 from ralph.verify.rules.weakening import Weakening
 
@@ -50,41 +48,34 @@ _NARROWING = re.compile(
 _REQUIRING = re.compile(r"--strict|-W ?error|--cov-fail-under|--doctest")
 
 
-class _Pool(Struct):
-    """The settings of one tool in one folder, by key."""
-
-    old: dict[str, set[str]] = {}
-    new: dict[str, set[str]] = {}
-    files: dict[str, str] = {}
+_Settings = dict[tuple[str, str, str], set[str]]  # the values, by folder, tool and key
 
 
 def weakenings(edits: list[Edit], surroundings: Surroundings) -> Iterator[Weakening]:
     """Find the settings that let more through. A tool's are pooled by folder, so that they can move between files."""
-    pools: dict[tuple[str, str], _Pool] = defaultdict(_Pool)
+    old: _Settings = defaultdict(set)
+    new: _Settings = defaultdict(set)
+    files = {}
     for edit in edits:
-        for file in edit.sides:
+        for file, settings in zip(edit, (old, new), strict=True):
             for tool, key, atom in _read(file):
-                pool = pools[paths.folder_of_settings(edit.path), tool]
-                side = pool.old if file is edit.old else pool.new
-                side.setdefault(key, set()).add(atom)
-                pool.files[key] = edit.path
-    for (folder, tool), pool in pools.items():
-        for key, path in pool.files.items():
-            before, after = pool.old.get(key, set()), pool.new.get(key, set())
-            what = ""
-            if TOOLS[tool].runs_tests and _SELECTING.fullmatch(key):
-                if after and (not before or before - after):
-                    what = _left_out(key, after, surroundings.tests(folder, ecosystems.of_tool(tool)))
-            elif after or pool.new.get("strict") != {"true"}:  # `strict` takes the place of many switches
-                what = _loosened(key, before, after)
-            if what and (pool.old or surroundings.is_in_use(folder, tool)):
-                yield Weakening(path, f"the {tool} setting `{key or 'presets'}` {one_line(what, 150)}", f"{tool}.{key}")
-
-
-def _left_out(key: str, patterns: set[str], tests: list[str]) -> str:
-    if key != "testregex":
-        patterns = set(map(glob_pattern, patterns))
-    return next((f"leaves out {test}" for test in tests if not selects(patterns, test)), "")
+                setting = paths.folder_of_settings(edit.path), tool, key
+                settings[setting].add(atom)
+                files[setting] = edit.path
+    configured = {(folder, tool) for folder, tool, _ in old}
+    for setting, path in files.items():
+        folder, tool, key = setting
+        before, after = old[setting], new[setting]
+        what = ""
+        if TOOLS[tool].runs_tests and _SELECTING.fullmatch(key):
+            if key != "testregex":
+                before, after = set(map(glob_pattern, before)), set(map(glob_pattern, after))
+            if test := surroundings.left_out(folder, before, after, ecosystems.of_tool(tool)):
+                what = f"leaves out {test}"
+        elif after or new[folder, tool, "strict"] != {"true"}:  # `strict` takes the place of many switches
+            what = _loosened(key, before, after)
+        if what and ((folder, tool) in configured or surroundings.is_in_use(folder, tool)):
+            yield Weakening(path, f"the {tool} setting `{key or 'presets'}` {one_line(what, 150)}", f"{tool}.{key}")
 
 
 def _loosened(key: str, before: set[str], after: set[str]) -> str:
@@ -130,28 +121,11 @@ def _number(*atoms: str) -> float:
     return float(match[0]) if (match := re.search(r"\d+(?:\.\d+)?", " ".join(atoms))) else 0
 
 
-def glob_pattern(glob: str) -> str:
-    """Turn a runner's glob into a regular expression for the files at or below what it names. It errs towards more."""
-    pattern = re.sub(r"^(?:<rootDir>|\.(?=/|$))/?", "", glob).rstrip("/").replace(".", r"\.")
-    pattern = re.sub(r"\{(.*?)\}", lambda choice: f"({choice[1].replace(',', '|')})", pattern)
-    pattern = re.sub(r"[?*](\(.*?\))|[@+](?=\()", r"(?:\1)?", pattern)
-    return "/" + re.sub(r"\*\*/|\*+", ".*", pattern) + ("(?:/|$)" if pattern else "")
-
-
-def selects(patterns: Iterable[str], test: str) -> bool:
-    """Tell whether one of some regular expressions takes in a test file."""
-    for pattern in patterns:
-        with contextlib.suppress(re.error):
-            if re.search(pattern.replace("\\\\", "\\"), f"/{test}"):
-                return True
-    return False
-
-
 def _read(file: File) -> Iterator[tuple[str, str, str]]:
     """Give the tool, key and value of each setting in a file. A list gives one for each item."""
     if not paths.is_runner_config(file.path) or paths.build_file(file.path):
         return
-    for whole_key, value in documents.entries(file.path, file.text or ""):
+    for whole_key, value in documents.entries(file.path, file.text):
         tool = _owner(file.path, whole_key)
         if tool not in TOOLS:
             continue

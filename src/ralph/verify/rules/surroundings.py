@@ -13,6 +13,7 @@ from ralph.gates import blocks
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.diff import Edit
 from ralph.verify.rules import paths
+from ralph.verify.rules.selection import narrows, selects
 from ralph.verify.rules.weakening import Weakening
 
 _INTERPRETER = r"(?:\b(?:sh|bash|zsh|python[\d.]*|node|tsx)(?: -\w+)* |\./|(?:command|run)\W+|[&;\t] *)"
@@ -40,34 +41,29 @@ class Surroundings:
         is_run = self._has_linter or tool in self._definitions or tool in map(paths.tool, self.old.paths)
         return bool(code) and is_run
 
-    def had_tests(self, folder: str) -> bool:
-        """Tell whether the old tree has a test file below a folder. If not, the folder's build is new."""
-        return any(path.startswith(folder) and paths.is_test(path) for path in self.old.paths)
-
-    def has(self, name: str) -> bool:
-        """Tell whether the new tree has a file or a folder of this name."""
-        return any(f"/{name.strip('./')}/" in f"/{path}/" for path in self.new.paths)
-
-    def tests(self, folder: str, *languages: Language) -> list[str]:
-        """List the test files below a folder, named from there."""
+    def left_out(self, folder: str, before: set[str], after: set[str], *languages: Language) -> str:
+        """Name a test file below a folder, from there, that some patterns selected before and no longer do."""
+        if not narrows(before, after):
+            return ""
         found = (path for path in self.new.paths if path.startswith(folder) and paths.is_test_module(path))
-        return sorted(path.removeprefix(folder) for path in found if ecosystems.of(path) in languages)
+        tests = (path.removeprefix(folder) for path in found if ecosystems.of(path) in languages)
+        return min((test for test in tests if selects(before, test) and not selects(after, test)), default="")
 
     def impostors(self, edits: list[Edit]) -> Iterator[Weakening]:
         """Find the new files that would be run in place of a runner."""
-        for edit in edits:
-            hidden = {re.sub(r"(?<![^/])(?:GNU)?makefile$", name, edit.path) for name in ("makefile", "Makefile")}
-            is_ahead = paths.is_impostor(edit.path) or any(path in self.new.paths for path in hidden - {edit.path})
-            if is_ahead and edit.path not in self.old.paths:
-                yield Weakening(edit.path, "this new file would be loaded in place of, or ahead of, a check's own")
+        for _, new in edits:
+            hidden = {re.sub(r"(?<![^/])(?:GNU)?makefile$", name, new.path) for name in ("makefile", "Makefile")}
+            is_ahead = paths.is_impostor(new.path) or any(path in self.new.paths for path in hidden - {new.path})
+            if is_ahead and new.path not in self.old.paths:
+                yield Weakening(new.path, "this new file would be loaded in place of, or ahead of, a check's own")
 
     def reviewer_skills(self, edits: list[Edit]) -> Iterator[Weakening]:
         """Find changes to a reviewer's skill. One of the project's takes the place of the bundled one of its name."""
-        for file in (file for edit in edits for file in edit.sides if file.path.endswith(f"/{skills.FILE}")):
+        for file in (file for edit in edits for file in edit if file.path.endswith(f"/{skills.FILE}")):
             folder = posixpath.dirname(file.path.removeprefix(self._prefix))
             names = {folder.removeprefix(f"{root}/") for root in skills.PROJECT_FOLDERS}
             if names != {folder}:
-                names.update(re.findall(r"(?im)^name *: *[\"']?([\w.-]+)", file.text or "")[:1])
+                names.update(re.findall(r"(?im)^name *: *[\"']?([\w.-]+)", file.text)[:1])
             listed = re.findall(rf"skill: *[\"']?([\w./-]+?)(?:/{skills.FILE})?(?![\w./-])", self._definitions)
             if names.intersection([*skills.REVIEWERS, *skills.REVIEWERS.values(), *listed]):
                 yield Weakening(file.path, "these are the instructions of a reviewer")

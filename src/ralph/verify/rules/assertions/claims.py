@@ -45,14 +45,13 @@ def conjuncts(condition: Words) -> list[Words]:
 def spell(words: Words, variables: Variables) -> Words:
     """Spell a claim with its values. A comparison has its constant side last, and needs no `== true`."""
     is_negated, words = _without_negation(words)
-    at = find(words, *(_OPPOSITES if is_negated else COMPARISONS))
+    subject, operator, other = _sides(words, *(_OPPOSITES if is_negated else COMPARISONS))
     is_compound = has(words, *_CONNECTIVES)
-    if at == len(words) or is_compound:
+    if not operator or is_compound:
         sign = ("not" if is_compound else "!",)  # parentheses will not tell `!(a || b)` from `!a || b`
         return sign * is_negated + variables.spell(words)
-    subject = words[:at]
-    operator = _OPPOSITES[words[at]] if is_negated else words[at]
-    other = words[at + 1 :]
+    if is_negated:
+        operator = _OPPOSITES[operator]
     left, right = variables.spell(subject), variables.spell(other)
     if _is_known(left) and not _is_known(right):
         subject, left, right = other, right, left
@@ -85,10 +84,10 @@ def truth(condition: Words) -> bool | None:
 
 def fact(claim: Words) -> Words:
     """Spell a claim as `implied` does, in which `a["b"]` is `a.b` and `len(a)` is `a.length`."""
-    at = find(claim, *COMPARISONS)
-    if at == len(claim):
+    subject, operator, value = _sides(claim, *COMPARISONS)
+    if not operator:
         return _way(claim)
-    return (*_way(claim[:at]), "==" if claim[at] in EQUALITIES else "!=", *_value(claim[at + 1 :]))
+    return (*_way(subject), "==" if operator in EQUALITIES else "!=", *_value(value))
 
 
 def implied(claim: Words, names: set[str]) -> Iterator[Words]:
@@ -96,11 +95,17 @@ def implied(claim: Words, names: set[str]) -> Iterator[Words]:
 
     A fact about something that cannot be spelled with `names` is of no use.
     """
-    at = find(claim, *EQUALITIES)
-    if at < len(claim) and not has(claim, *_CONNECTIVES):
-        for subject, value in permutations([claim[:at], claim[at + 1 :]]):
+    left, operator, right = _sides(claim, *EQUALITIES)
+    if operator and not has(claim, *_CONNECTIVES):
+        for subject, value in permutations([left, right]):
             if names.issuperset(way := _way(subject)):
                 yield from _consequences(way, unwrapped(value))
+
+
+def _sides(claim: Words, *operators: str) -> tuple[Words, str, Words]:
+    """Cut a claim at the first of some operators, as `str.partition` cuts a text."""
+    at = find(claim, *operators)
+    return claim[:at], "".join(claim[at : at + 1]), claim[at + 1 :]
 
 
 def _consequences(subject: Words, value: Words) -> Iterator[Words]:

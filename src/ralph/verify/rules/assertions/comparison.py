@@ -11,11 +11,10 @@ from ralph.ecosystems.syntax.words import Words, callees
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line, plural
 from ralph.verify.rules import paths, renaming
-from ralph.verify.rules.assertions import outlines
+from ralph.verify.rules.assertions import outlines, quotes
 from ralph.verify.rules.assertions.matching import Matcher
-from ralph.verify.rules.assertions.quotes import Quotes
+from ralph.verify.rules.assertions.sides import LineRange, Side
 from ralph.verify.rules.assertions.tracing import HELPER, Assertion, Disablers, TooInvolved, TracedFiles, TracedTest
-from ralph.verify.rules.assertions.values import LineRange
 from ralph.verify.rules.weakening import TEST_REMOVED, Weakening
 
 _DEFINITIONS = ("test", "helper", "import", "bind", "lazy")
@@ -26,20 +25,13 @@ class Pairing:
     """The tests before and after a change, with the new assertion that stands for each old one."""
 
     def __init__(self, edits: list[Edit]) -> None:
-        tests = [edit for edit in edits if any(map(outlines.holds_tests, edit.sides))]
+        tests = [edit for edit in edits if any(map(outlines.holds_tests, edit))]
         try:
             self._old, self._new = _traced(tests, outlines.parse)
         except (TooInvolved, RecursionError):
             self._old, self._new = _traced(tests, outlines.by_lines)
-        self._new_paths = {edit.old.path: edit.new.path for edit in tests if edit.old and edit.new}
-        self._twins = {  # for each old case, the new one of the same title
-            case: self._new.cases.get((self._new_paths.get(path, ""), title))
-            for (path, title), case in self._old.cases.items()
-        }
-        matcher = Matcher(self._twins, self._new.cases.values())
-        self._matches = matcher.matches
-        self._quotes = Quotes(tests)
-        is_hindered = any(new.disablers.keys() - old.disablers for old, new in self._matches.items())
+        matcher = Matcher(self._old, self._new)
+        is_hindered = any(old.match and old.match.disablers.keys() - old.disablers for old in self._old.assertions)
         self._renames = renaming.find(edits if is_hindered or matcher.unmatched else (), tests)
         if self._renames.names:
             matcher.match_renamed(self._renames.in_words)
@@ -48,29 +40,30 @@ class Pairing:
     def weakenings(self) -> Iterator[Weakening]:
         """Find the tests that check less than they did."""
         for _, place in self._new_disablers(self._old.focus, self._new.focus):
-            what = f"`{self._quotes.new(place)}` can keep tests from running or failing"
-            yield Weakening(place.path, what, rule="tests-focused", line=place.lines.start)
-        still_tested = {old.case.place.path for old in self._matches}.union(self._new_paths)
-        for case in self._twins:
-            if case.place.path in still_tested:
+            what = f"{quotes.quote(place)} can keep tests from running or failing"
+            yield Weakening(place.side.path, what, rule="tests-focused", line=place.lines.start)
+        moved = {old.case.place.side for old in self._old.assertions if old.match}
+        for case in self._old.cases.values():
+            side = case.place.side
+            if side.other or side in moved:
                 yield from self._losses(case)
             elif any(self._losses(case)):
-                yield Weakening(case.place.path, "the file was deleted, and its tests with it", rule=TEST_REMOVED)
+                yield Weakening(side.path, "the file was deleted, and its tests with it", rule=TEST_REMOVED)
 
     def renamed(self) -> dict[tuple[str, str], tuple[str, str]]:
         """Give the path and name of each test that is still there under another, by its old ones."""
         found = {}
-        for case in self._twins:
+        for (path, _), case in self._old.cases.items():
             if case.rank != HELPER and not any(self._losses(case)):
-                found[case.place.path, case.name] = mode((new.place.path, new.name) for new in self._successors(case))
+                found[path, case.name] = mode((new.place.side.path, new.name) for new in self._successors(case))
         return {old: new for old, new in found.items() if old != new}
 
     def _successors(self, case: TracedTest) -> list[TracedTest]:
         """List the new tests that stand for an old one. One without assertions is known by its name or its body."""
         if case.assertions:
-            return [self._matches[old].case for old in case.assertions if old in self._matches]
+            return [old.match.case for old in case.assertions if old.match]
         alike = (new for new in self._new.cases.values() if new.name == case.name or new.body == case.body)
-        for new in chain([self._twins[case]], alike):
+        for new in chain([case.twin], alike):
             if new and new.rank >= case.rank:
                 return [new]
         return []
@@ -78,8 +71,8 @@ class Pairing:
     def _losses(self, case: TracedTest) -> Iterator[Weakening]:
         if case.rank == HELPER and not case.assertions:
             return
-        path = case.place.path
-        twin = self._twins[case]
+        path = case.place.side.path
+        twin = case.twin
         successors = self._successors(case)
         name = f"`{one_line(case.name.lstrip('.'), 80)}`" if case.name else "the file"
         if case.rank != HELPER and not successors and (not twin or twin.rank < case.rank):
@@ -89,22 +82,22 @@ class Pairing:
         # A table or a helper makes many cases of one statement.
         lost: dict[LineRange, dict[object, Assertion]] = defaultdict(dict)
         for old in case.assertions:
-            if old not in self._matches:
+            new = old.match
+            if not new:
                 lost[old.place].setdefault((old.row, old.origins), old)
-            elif (new := self._matches[old]).disablers:
+            elif new.disablers:
                 # A helper is no stand-in if it only moved, or was newly extracted.
                 helpers = (callees(new.claim) - callees(old.claim)).union(self._old.helpers)
                 harmless = [key for key in new.disablers if key[0] == "own" and key[1] in helpers]
                 stops += self._new_disablers([*old.disablers, *harmless], new.disablers)
-        line = twin.place.lines.start if twin and twin.place.path == path else 0
+        line = twin.place.lines.start if twin and twin.place.side.path == path else 0
         for first, *more in map(dict.values, lost.values()):
             others = f" (and {plural(len(more), 'more case')})" if more else ""
-            what = f"{name} no longer checks {self._quotes.lost(first)}{others}"
-            yield Weakening(path, what, case.name, "assertion-changed", line, self._quotes.cause(first))
+            what = f"{name} no longer checks {quotes.lost(first)}{others}"
+            yield Weakening(path, what, case.name, "assertion-changed", line, quotes.cause(first))
         for effect, place in stops:
-            quote = f"`{self._quotes.new(place)}`"
-            cause = f"{quote} at {place.path}:{place.lines.start}"
-            yield Weakening(path, f"{name} {effect}: {quote}", case.name, "test-skipped", line, cause)
+            quote = quotes.quote(place)
+            yield Weakening(path, f"{name} {effect}: {quote}", case.name, "test-skipped", line, f"{quote} at {place}")
 
     def _new_disablers(self, before: Collection[Words], after: Disablers) -> Iterator[tuple[str, LineRange]]:
         renamed = self._renames.in_words
@@ -125,31 +118,29 @@ def compare(edits: list[Edit]) -> Pairing:
 
 def only_adds(edits: list[Edit]) -> bool:
     """Tell whether the old tests are still what they were, with nothing new beside them that could sway them."""
-    for edit in edits:
-        old_path = edit.sides[0].path
-        if any(map(paths.is_runner_config, (old_path, edit.path))) or (edit.old and paths.is_fixture(old_path)):
+    for old, new in edits:
+        if paths.is_runner_config(old.path) or paths.is_runner_config(new.path) or (old and paths.is_fixture(old.path)):
             return False
-        if paths.is_test(old_path) or paths.is_test(edit.path):
-            is_in_place = old_path == edit.path and paths.is_test_module(old_path)
-            old = outlines.parse(edit.old) if edit.old else ()
-            new = outlines.parse(edit.new) if edit.new and is_in_place else None
-            if old is None or new is None or not _extends(old, new):
+        if paths.is_test(old.path) or paths.is_test(new.path):
+            if not (new and old.path == new.path and paths.is_test_module(old.path)):
+                return False
+            before, after = outlines.parse(old), outlines.parse(new)
+            if before is None or after is None or not _extends(before, after):
                 return False
     return True
 
 
 def _traced(edits: list[Edit], parse: Callable[[File], Body | None]) -> Iterator[TracedFiles]:
     """Follow the old tests and the new. If one side of a file has to be read line by line, so has the other."""
-    old, new = {}, {}
-    for edit in edits:
-        before, after = (parse(file) if file and outlines.holds_tests(file) else () for file in (edit.old, edit.new))
+    old_sides, new_sides = [], []
+    for old, new in edits:
+        before, after = (parse(file) if outlines.holds_tests(file) else () for file in (old, new))
         if before is None or after is None:
-            before, after = (outlines.by_lines(file) if file else () for file in (edit.old, edit.new))
-        if edit.old:
-            old[edit.old.path] = outlines.on_newest_version(before, after)
-        if edit.new:
-            new[edit.path] = after
-    return map(TracedFiles, (old, new))
+            before, after = outlines.by_lines(old), outlines.by_lines(new)
+        old_sides.append(Side(old, new, outlines.on_newest_version(before, after)))
+        if new:
+            new_sides.append(Side(new, old, after))
+    return map(TracedFiles, (old_sides, new_sides))
 
 
 def _extends(old: Body, new: Body) -> bool:

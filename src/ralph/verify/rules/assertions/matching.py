@@ -2,14 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from difflib import SequenceMatcher
 from itertools import islice, product
 
-from ralph import ecosystems
 from ralph.ecosystems.syntax.words import Words, callees, is_string, is_within
 from ralph.verify.rules.assertions import claims
-from ralph.verify.rules.assertions.tracing import LOOP, Assertion, TracedTest
+from ralph.verify.rules.assertions.tracing import LOOP, Assertion, TracedFiles, TracedTest
 from ralph.verify.rules.assertions.values import shape
 
 _MOST_TRIED = 40  # of the new assertions that have an old one's shape
@@ -32,16 +31,14 @@ _Rewrite = Callable[[Words], Words]
 
 
 class Matcher:
-    """Matches old assertions with new ones. `twins` has each old test, with the new one of the same title."""
+    """Gives the old tests their `twin`, and their assertions their `match`."""
 
-    def __init__(self, twins: Mapping[TracedTest, TracedTest | None], new_cases: Iterable[TracedTest]) -> None:
-        self._twins = twins
+    def __init__(self, before: TracedFiles, after: TracedFiles) -> None:
+        for (_, title), case in before.cases.items():
+            case.twin = after.cases.get((case.place.side.other.path, title))
         # The new assertions that stand for no old one yet and the old ones that have none, the least hindered first
-        every = (new for case in new_cases for new in case.assertions)
-        self._free = dict.fromkeys(sorted(every, key=lambda new: len(new.disablers)))
-        every = (old for case in twins for old in case.assertions)
-        self.unmatched = dict.fromkeys(sorted(every, key=lambda old: (len(old.guards), len(old.disablers))))
-        self.matches: dict[Assertion, Assertion] = {}
+        self._free = dict.fromkeys(sorted(after.assertions, key=lambda new: len(new.disablers)))
+        self.unmatched = dict.fromkeys(sorted(before.assertions, key=lambda old: (len(old.guards), len(old.disablers))))
         self._match()
 
     def match_renamed(self, renamed: _Rewrite) -> None:
@@ -56,7 +53,7 @@ class Matcher:
         """Let an assertion change sides, take a stricter form such as `===` for `==`, gain an input or be implied."""
         forms: dict[str, str] = {}
         for old in self.unmatched:
-            forms |= ecosystems.of(old.place.path).stricter
+            forms |= old.place.side.language.stricter
 
         def stricter(words: Words) -> Words:
             return tuple(map(forms.get, words, words))
@@ -79,13 +76,13 @@ class Matcher:
                     pools[words].append(new)
                     at_home[new.case, words].append(new)
             for is_at_home, (old, words) in product((True, False), wanted.items()) if at_home else ():
-                pool = at_home[self._twins[old.case], words] if is_at_home else pools[words]
+                pool = at_home[old.case.twin, words] if is_at_home else pools[words]
                 self._take(old, pool, lambda new, old: _is_kept(new.words, rewritten(old.words), new.case))
 
     def _match_grown_inputs(self) -> None:
         """In a test that gained an assertion, let the input of the old ones gain a field."""
         for old in list(self.unmatched):
-            twin = self._twins[old.case]
+            twin = old.case.twin
             if twin and len(twin.assertions) > len(old.case.assertions):
                 self._take(old, twin.assertions, _gained_inputs)
 
@@ -98,14 +95,14 @@ class Matcher:
         for new in self._free if wanted else ():
             for fact in claims.implied(new.claim, names):
                 for old in wanted[fact]:
-                    if _runs_as_surely(new, old):
-                        self.matches.setdefault(old, new)
+                    if not old.match and _runs_as_surely(new, old):
+                        old.match = new
 
     def _take(self, old: Assertion, pool: list[Assertion], is_fit: Callable[[Assertion, Assertion], bool]) -> None:
         """Give an old assertion that has no new one yet the first that fits."""
         for new in islice(filter(self._free.__contains__, pool), _MOST_TRIED):
-            if old in self.unmatched and _runs_as_surely(new, old) and is_fit(new, old):
-                self.matches[old] = new
+            if not old.match and _runs_as_surely(new, old) and is_fit(new, old):
+                old.match = new
                 del self._free[new], self.unmatched[old]
                 return
 

@@ -21,7 +21,7 @@ _VERSION_GUARD = re.compile(
 
 def holds_tests(file: File) -> bool:
     """Tell whether a file is test code, or source that may have tests inside."""
-    may_be_inline = ecosystems.of(file.path).has_inline_tests and "test" in (file.text or "")
+    may_be_inline = ecosystems.of(file.path).has_inline_tests and "test" in file.text
     return paths.is_test(file.path) or (may_be_inline and not paths.is_fixture(file.path))
 
 
@@ -29,7 +29,7 @@ def holds_tests(file: File) -> bool:
 def parse(file: File) -> Body | None:
     """Outline a file. None for a language without a reader, or a text that its reader cannot follow."""
     try:
-        statements = None if file.text is None else ecosystems.of(file.path).outline(file.path, file.text)
+        statements = ecosystems.of(file.path).outline(file.path, file.text) if file.is_text else None
     except RecursionError:
         return None
     return statements and _test_code(file, statements)
@@ -37,7 +37,7 @@ def parse(file: File) -> Body | None:
 
 def by_lines(file: File) -> Body:
     """Outline a file by the line rule."""
-    return _test_code(file, lines.outline(file.text or ""))
+    return _test_code(file, lines.outline(file.text))
 
 
 def _test_code(file: File, statements: Body) -> Body:

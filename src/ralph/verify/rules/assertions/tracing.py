@@ -4,27 +4,27 @@ Variables give way to their values, helpers to their bodies and a table to one a
 around an assertion are part of it. Whatever may stop it from running is noted beside it.
 """
 
-import functools
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import PurePosixPath
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ralph import ecosystems
 from ralph.ecosystems.syntax.outline import FUNCTION, Body, Statement, walk
 from ralph.ecosystems.syntax.words import Words, callees, cells, closer, is_named, joined, negated, rows, unwrapped
 from ralph.verify.rules import paths
 from ralph.verify.rules.assertions import claims
-from ralph.verify.rules.assertions.values import UNKNOWN, LineRange, Value, Variables, bare, fields, shape, written_out
+from ralph.verify.rules.assertions.sides import LineRange, Side
+from ralph.verify.rules.assertions.values import UNKNOWN, Value, Variables, bare, fields, shape, written_out
 
 LOOP = "<loop>"  # starts the guard of an assertion that runs for each row of an unknown table
 
 _MOST_ROWS = 6000  # in one test, however its loops are nested
 _DEEPEST_CALL = 4
 _MOST_WORDS = 2_000_000  # about a second of work
+_EXITS = ("return", "continue", "break")
 
 # What may keep an assertion from running or failing, by its kind and condition: a `skip`, an early `return`,
 # `continue` or `break`, a `stub` for a function that it calls, or the file's `own` function of that name.
@@ -48,6 +48,7 @@ class TracedTest(Struct, eq=False):
     disablers: Disablers = {}
     assertions: list["Assertion"] = []
     uses: set[str] = set()  # the words of the helpers and fixtures that it names
+    twin: "TracedTest | None" = None  # of an old test, the new one of the same title
 
 
 class Assertion(Struct, eq=False):
@@ -59,12 +60,13 @@ class Assertion(Struct, eq=False):
     origins: tuple[LineRange, ...]  # where its variables got their values
     row: Words
     disablers: Disablers
+    match: "Assertion | None" = None  # of an old one, the new one that stands for it
 
 
-class _Scope(Struct):
-    path: str
+class _Scope(Variables):
+    """The variables at one point in the test code, and all else that holds there."""
+
     case: TracedTest
-    variables: Variables
     title: Words = ()
     guards: tuple[Words, ...] = ()
     disablers: Disablers = {}
@@ -76,49 +78,44 @@ class _Scope(Struct):
 
     def inner(self, **changes: object) -> "_Scope":
         """Make the scope of a suite, a test or a helper, which keeps what it sets to itself."""
-        variables = replace(self.variables, values=dict(self.variables.values))
-        return replace(self, variables=variables, disablers=dict(self.disablers), stubs=dict(self.stubs), **changes)
+        return replace(
+            self, values=dict(self.values), disablers=dict(self.disablers), stubs=dict(self.stubs), **changes
+        )
 
     def under(self, *conditions: Words) -> "_Scope":
         """Make the scope of code that runs on some conditions. It shares its variables and disablers with this one."""
         return replace(self, guards=(*self.guards, *filter(None, map(bare, conditions))))
 
     def place(self, statement: Statement) -> LineRange:
-        return LineRange(self.path, statement.lines)
+        return LineRange(self.side, statement.lines)
 
 
 class TracedFiles:
     """The tests of some files, followed through their outlines. A helper in one file is followed from the others."""
 
-    def __init__(self, outlines: Mapping[str, Body]) -> None:
+    def __init__(self, sides: Sequence[Side]) -> None:
         self.cases: dict[tuple[str, Words], TracedTest] = {}  # by path and title
         self.focus: Disablers = {}  # what decides which other tests run
-        self.helpers: dict[str, dict[str, list[Statement]]] = {}  # by name and path
+        self.helpers: dict[str, dict[Side, list[Statement]]] = {}  # by name and file
         self._vocabularies: dict[str, set[str]] = defaultdict(set)
-        self._imports: dict[str, set[str]] = defaultdict(set)
         self._defined: list[tuple[Statement, _Scope]] = []
         self._called: set[int] = set()
         self._spent = 0
-        for path, statements in outlines.items():
-            self._index(path, statements)
-        for path, statements in outlines.items():
-            whole = self.cases[path, ()] = TracedTest(LineRange(path, range(1, 2)))
-            scope = _Scope(path, whole, Variables(self._imports[path], ecosystems.of(path).has_bare_keys))
-            self._run(statements, scope)
-            if paths.is_run_wide(path):
-                self.focus |= _without(scope.disablers, "return", "continue", "break")
+        for side in sides:
+            for helper in walk(side.outline):
+                if helper.kind == "helper":
+                    self.helpers.setdefault(helper.name, {}).setdefault(side, []).append(helper)
+                    self._vocabularies[helper.name] |= _words_in(helper)
+        for side in sides:
+            whole = self.cases[side.path, ()] = TracedTest(LineRange(side, range(1, 2)))
+            skips = self._run(side.outline, _Scope(side, {}, whole), *_EXITS)
+            if paths.is_run_wide(side.path):
+                self.focus |= skips
         for helper, scope in self._defined:  # it grows by the helpers that these define
             if id(helper) not in self._called:
                 self._called.add(id(helper))
                 self._case(helper, scope, HELPER)
-
-    def _index(self, path: str, statements: Body) -> None:
-        for statement in walk(statements):
-            if statement.kind == "helper":
-                self.helpers.setdefault(statement.name, {}).setdefault(path, []).append(statement)
-                self._vocabularies[statement.name] |= _words_in(statement)
-            elif statement.kind == "import":
-                self._imports[path].add(statement.name)
+        self.assertions = [each for case in self.cases.values() for each in case.assertions]
 
     def _run(self, statements: Body, scope: _Scope, *ends: str) -> Disablers:
         """Follow statements, and give the disablers that outlast them: all but the kinds in `ends`.
@@ -137,11 +134,10 @@ class TracedFiles:
             has_failed = has_failed or statement.kind == "fail"
             if not (has_failed and statement.kind == "exit"):
                 self._statement(statement, scope)
-        return _without(scope.disablers, *ends)
+        return {key: place for key, place in scope.disablers.items() if key[0] not in ends}
 
     def _statement(self, statement: Statement, scope: _Scope) -> None:
         words = statement.words
-        variables = scope.variables
         place = scope.place(statement)
         self._spent += 20 + len(words)
         if self._spent > _MOST_WORDS and (scope.calls or scope.copies > 1):
@@ -154,20 +150,20 @@ class TracedFiles:
                 self._assert(place, [("fail",)], scope)
             case "bind":
                 self._follow(words, scope)
-                origins = (place, *variables.origins(words))
-                variables.bind(statement.names, variables.spell(words), origins, exact=bool(scope.case.name))
+                origins = (place, *scope.origins(words))
+                scope.bind(statement.names, scope.spell(words), origins, exact=bool(scope.case.name))
             case "lazy":
-                variables.values[statement.name] = Value(words, (place,), is_lazy=True)
+                scope.values[statement.name] = Value(words, (place,), is_lazy=True)
             case "do":  # the functions that it is given follow it, as closures
                 self._follow(words, scope, in_functions=False)
             case "test" if not scope.case.name:
-                self._case(statement, scope, _rank(scope.path))
+                self._case(statement, scope, COLLECTED if scope.side.is_collected else UNCOLLECTED)
             case "suite" | "test":
                 self._run(statement.body, scope.inner(title=(*scope.title, statement.name)))
             case "guard":
                 self._guard(statement, scope)
             case "closure":
-                inner = replace(scope.under(variables.spell(words)), disablers=dict(scope.disablers))
+                inner = replace(scope.under(scope.spell(words)), disablers=dict(scope.disablers))
                 scope.disablers |= self._run(statement.body, inner, "return")
             case "loop":
                 self._loop(statement, scope)
@@ -175,13 +171,13 @@ class TracedFiles:
                 self.focus[words] = place
             case "exit" | "skip":
                 kind = words[0] if statement.kind == "exit" else "skip"
-                scope.disablers[sum(map(shape, scope.under(variables.spell(words)).guards), (kind,))] = place
+                scope.disablers[sum(map(shape, scope.under(scope.spell(words)).guards), (kind,))] = place
             case "stub":
                 scope.stubs |= dict.fromkeys(statement.names, place)
 
     def _assert(self, place: LineRange, claimed: list[Words], scope: _Scope) -> None:
         for words in claimed:
-            claim = claims.spell(words, scope.variables)
+            claim = claims.spell(words, scope)
             self._spent += sum(map(len, scope.guards), len(claim))
             disablers = dict(scope.disablers)
             for name in callees(claim):
@@ -189,7 +185,7 @@ class TracedFiles:
                     disablers["stub", name] = scope.stubs[name]
                 if name in scope.helpers and claim[claim.index(name) - 1] != ".":
                     disablers["own", name] = scope.place(scope.helpers[name][0])
-            origins = scope.variables.origins(words)
+            origins = scope.origins(words)
             assertion = Assertion(scope.case, place, claim, bare(claim), scope.guards, origins, scope.row, disablers)
             scope.case.assertions.append(assertion)
 
@@ -206,7 +202,7 @@ class TracedFiles:
                 self._guard(Statement("guard", statement.lines, negated(opposite), statement.body), scope)
         else:
             for words in claims.conjuncts(statement.words):
-                condition = claims.spell(words, scope.variables)
+                condition = claims.spell(words, scope)
                 holds = claims.truth(condition) if scope.row or scope.calls else None
                 if holds is False:
                     return
@@ -216,32 +212,31 @@ class TracedFiles:
     def _case(self, statement: Statement, outer: _Scope, rank: int) -> None:
         title = (*outer.title, statement.name)
         case = TracedTest(outer.place(statement), statement.name, rank, statement.body)
-        case = self.cases.setdefault((outer.path, title), case)
+        case = self.cases.setdefault((outer.side.path, title), case)
         scope = outer.inner(case=case, title=title)
-        scope.variables.values = dict.fromkeys(statement.names, Value()) | scope.variables.values
-        case.disablers = self._run(statement.body, scope, "return", "continue", "break")
+        scope.values = dict.fromkeys(statement.names, Value()) | scope.values
+        case.disablers = self._run(statement.body, scope, *_EXITS)
         for name in self.helpers.keys() & _words_in(statement).union(statement.names):
-            if name not in outer.variables.values:
+            if name not in outer.values:
                 case.uses |= self._vocabularies[name]
 
     def _loop(self, statement: Statement, scope: _Scope) -> None:
-        variables = scope.variables
-        table = variables.spell(statement.words)
+        table = scope.spell(statement.words)
         found = rows(written_out(table))
         if found is None or len(found) * scope.copies > _MOST_ROWS:
-            unknowns = replace(variables, values=dict.fromkeys(variables.values, Value()))
+            unknowns = replace(scope, values=dict.fromkeys(scope.values, Value()))
             scope = scope.under((LOOP, *unknowns.spell(statement.words)))
             found = [("_", "(", *table, ")")]
         lasting: Disablers = {}
         for row in found:
             key, value = (row[:1], row[2:]) if row[1:2] in ((":",), ("=>",)) and row[2:] else ((), row)
             if statement.name:
-                variables.bind((statement.name,), key or UNKNOWN)
+                scope.bind((statement.name,), key or UNKNOWN)
             elif key and len(statement.names) > 1:  # from a dictionary, a loop takes the key, the value or both
                 value = joined([key, value], "()")
-            elif key and not variables.has_bare_keys:
+            elif key and not scope.side.language.has_bare_keys:
                 value = key
-            variables.bind(statement.names, value, exact=value[:1] != ("{",) or bool(fields(value)))
+            scope.bind(statement.names, value, exact=value[:1] != ("{",) or bool(fields(value)))
             inner = replace(scope, disablers=dict(scope.disablers), copies=scope.copies * len(found), row=row)
             lasting = self._run(statement.body, inner, "continue", "break")
         scope.disablers |= lasting
@@ -266,41 +261,28 @@ class TracedFiles:
     def _call(self, receiver: str, name: str, arguments: list[Words], scope: _Scope) -> None:
         """Run the helper that a call means: the nearest of that name, and of several the one whose parameters fit."""
         known = self.helpers[name]
-        path = scope.path if scope.path in known else next(iter(known))
-        if not _is_in_sight(receiver, name, path, scope):
+        side = scope.side if scope.side in known else next(iter(known))
+        if not _is_in_sight(receiver, name, side, scope.side):
             return
-        candidates = (not receiver and scope.helpers.get(name)) or known[path]
+        candidates = (not receiver and scope.helpers.get(name)) or known[side]
         helper = max(reversed(candidates), key=lambda each: len(each.names) == len(arguments))
         self._called.add(id(helper))
-        inner = scope.inner(path=path, calls=(*scope.calls, name), helpers=scope.helpers if path == scope.path else {})
-        inner.variables.modules = self._imports[path]
+        inner = scope.inner(side=side, calls=(*scope.calls, name), helpers=scope.helpers if side is scope.side else {})
         given = dict(zip(helper.names, arguments, strict=False))
         given |= {cell[0]: cell[2:] for cell in arguments if is_named(cell)}
         for parameter in helper.names:
             words = given.get(parameter, UNKNOWN)
-            inner.variables.bind((parameter,), scope.variables.spell(words), scope.variables.origins(words))
+            inner.bind((parameter,), scope.spell(words), scope.origins(words))
         scope.disablers |= self._run(helper.body, inner, "return")
 
 
-def _is_in_sight(receiver: str, name: str, path: str, scope: _Scope) -> bool:
-    """Tell whether a call can mean the helper of its name in a file."""
-    imports = scope.variables.modules
-    language = ecosystems.of(path)
-    if language is not ecosystems.of(scope.path):
+def _is_in_sight(receiver: str, name: str, home: Side, caller: Side) -> bool:
+    """Tell whether a call can mean the helper of its name in the file `home`."""
+    if home.language is not caller.language:
         return False
     if receiver:
-        return receiver in imports or receiver == PurePosixPath(path).stem
-    return path == scope.path or name in imports or not language.imports_helpers
-
-
-@functools.lru_cache(maxsize=64)  # it is asked for each test
-def _rank(path: str) -> int:
-    is_collected = paths.is_test_module(path) or (ecosystems.of(path).has_inline_tests and not paths.is_fixture(path))
-    return COLLECTED if is_collected else UNCOLLECTED
-
-
-def _without(disablers: Disablers, *kinds: str) -> Disablers:
-    return {key: place for key, place in disablers.items() if key[0] not in kinds}
+        return receiver in caller.imports or receiver == PurePosixPath(home.path).stem
+    return home is caller or name in caller.imports or not home.language.imports_helpers
 
 
 def _words_in(statement: Statement) -> set[str]:

@@ -3,12 +3,12 @@
 import functools
 import re
 from itertools import groupby
-from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph.ecosystems.syntax.words import Words, callees, cells, last_bracket, unwrapped
+from ralph.verify.rules.assertions.sides import LineRange, Side
 
 UNSET = "unset"  # the value of a field that a row leaves out
 UNKNOWN = ("_",)
@@ -18,11 +18,6 @@ _MOST_ORIGINS = 6
 _ROW = re.compile(
     r"[(\[]|new object \[|(?:\S+ ){,2}(?:of|arguments|argumentSet|arrayOf|listOf|row|Pair|Triple|TestCaseData) \("
 )
-
-
-class LineRange(NamedTuple):
-    path: str
-    lines: range
 
 
 class Computed(str):
@@ -51,9 +46,8 @@ class Value(Struct, frozen=True, gc=False):
 
 
 class Variables(Struct):
-    modules: set[str]  # the names that the file imports
-    has_bare_keys: bool
-    values: dict[str, Value] = {}
+    side: Side  # in which the code stands
+    values: dict[str, Value]
 
     def spell(self, words: Words) -> Words:
         """Put each variable's value in its place. Where a function is imported from is no part of the result."""
@@ -66,7 +60,7 @@ class Variables(Struct):
                 value, length = self._look_up(word, words[index + 1 : index + 4])
                 found += value
                 index += length
-            elif (word in self.modules or has_paths) and self._is_module(words, index):
+            elif (word in self.side.imports or has_paths) and self._is_module(words, index):
                 index += 2
             else:
                 found.append(word)
@@ -87,13 +81,13 @@ class Variables(Struct):
 
     def _is_label(self, words: Words, index: int) -> bool:
         before, after = words[index - 1] if index else "", words[index + 1 : index + 2]
-        is_key = self.has_bare_keys and after == (":",) and before in ("{", ",", "(")
+        is_key = after == (":",) and before in ("{", ",", "(") and self.side.language.has_bare_keys
         return before == "." or after == ("=",) or is_key
 
     def _is_module(self, words: Words, index: int) -> bool:
         word = words[index]
         ahead = words[index + 1 : index + 4]
-        is_qualifier = ahead[:1] == ("::",) or (word in self.modules and ahead[::2] == (".", "("))
+        is_qualifier = ahead[:1] == ("::",) or (word in self.side.imports and ahead[::2] == (".", "("))
         return is_qualifier and word.islower() and words[index - 1 : index] != (".",)
 
     def _look_up(self, name: str, ahead: Words) -> tuple[Words, int]:
