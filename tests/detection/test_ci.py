@@ -42,6 +42,15 @@ jobs:
   unused: {steps: [{run: mypy .}]}
 workflows: {all: {jobs: [unit]}}
 """
+INCLUDING = {
+    ".gitlab-ci.yml": "include: base.yml\nvariables: {B: b}\nunit: {script: [pytest tests/unit]}",
+    "base.yml": "variables: {A: a}",
+}
+REUSING = {
+    WORKFLOW: "on: push\njobs: {a: {uses: ./called.yml, with: {what: tests/unit}}}",
+    "called.yml": "on: {workflow_call: {inputs: {tool: {default: pytest}}}}\n"
+    "jobs: {b: {steps: [{run: '${{ inputs.tool }} ${{ inputs.what }}'}]}}",
+}
 
 
 @pytest.mark.parametrize(
@@ -51,6 +60,8 @@ workflows: {all: {jobs: [unit]}}
         ({WORKFLOW: "\ufeff" + workflow("pytest tests/unit")[WORKFLOW].replace("\n", "\r\n")}, [UNIT]),
         ({".gitea/workflows/a.yaml": workflow("pytest tests/unit")[WORKFLOW]}, [UNIT]),
         ({".gitlab-ci.yml": GITLAB, "ci/base.yml": ".base: {enter: [echo hi]}"}, [f"MODE=strict {UNIT}"]),
+        (INCLUDING, [f"A=a B=b {UNIT}"]),
+        (REUSING, [UNIT]),
         ({".circleci/config.yml": CIRCLECI}, [UNIT]),
         (workflow("pytest tests/unit --cov=shop --cov-report xml --splits ${{ inputs.n }}"), [UNIT]),
         (workflow("coverage run -p -m pytest tests/unit 2>&1 | tee log"), [UNIT]),

@@ -95,6 +95,11 @@ def test_a_conditional_of_make_counts_too(trees):
     assert "`ifdef NIGHTLY` can keep `pytest`" in said
 
 
+def test_a_condition_that_yaml_merges_in_counts_too(trees):
+    before = {".woodpecker.yml": "rare: &rare {when: {event: tag}}\nsteps:\n- commands: [pytest]\n"}
+    assert "`when: {event: tag}` can keep" in trees.said(before, {".woodpecker.yml": ("- ", "- <<: *rare\n  ")})
+
+
 def test_a_check_may_lose_its_condition(trees):
     assert trees.said({CI: workflow(UNCERTAIN[0])}, {CI: workflow("pytest")}) == ""
 

@@ -17,7 +17,7 @@ def pre_commit_hooks(project: Survey) -> dict[str, Call]:
         command = entry[1] if entry else re.sub(r"-(check|format|lint|vet|fmt)$", r" \1", name)
         if not re.search("manual|docker", name + settings):
             words = command.replace("golangci lint", "golangci-lint").split()
-            hooks[name] = Call(tuple(words)).under([f"the hook {name}"])
+            hooks[name] = Call(tuple(words)).under(f"the hook {name}")
     return hooks
 
 
@@ -28,5 +28,5 @@ def read_pre_commit(here: Survey, call: Call) -> Script | None:
         return Script("install")
     calls = [each for name, each in pre_commit_hooks(here.project).items() if not asked or name in asked]
     if not {"-a", "--all-files"}.intersection(call.words):
-        calls = [each.under(["a run on only some files"]) for each in calls]
+        calls = [each.under("a run on only some files") for each in calls]
     return Script("lint", calls, is_isolated=True, brings_tools=True)

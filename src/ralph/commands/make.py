@@ -7,7 +7,7 @@ import re
 from msgspec import Struct
 
 from ralph.commands import shell
-from ralph.commands.scripts import Script, lines, operands, option_values
+from ralph.commands.scripts import Script, operands, option_values
 from ralph.commands.shell import Call
 from ralph.commands.survey import Survey
 
@@ -17,7 +17,9 @@ _NAMES = ("GNUmakefile", "makefile", "Makefile")
 _RULE = re.compile(r"(?P<names>[\w./$%-][^:=#]*)::?(?!=)(?P<needs>[^;#]*)(?:;(?P<recipe>.*))?")
 _ASSIGNMENT = re.compile(r"\s*(?P<export>export )?(?:override )?([\w.]+)\s*([:?+]*)=\s*([^#]*)", re.DOTALL)
 _DISARMING = re.compile(r"(?m)^(?:\.IGNORE|\.ONESHELL|(?:export )?MAKEFLAGS.*-[a-z]*[intq]\b|SHELL\b.*(?:true|echo)).*")
-_RECIPE = re.compile(r"(?m)^@?(?P<name>[\w-]+)(?P<parameters>[^:\n]*):(?!=)(?P<needs>.*)(?P<body>(?:\n+[ \t].*)*)")
+_RECIPE = re.compile(
+    r"(?m)^@?(?P<name>[\w-]+)(?P<parameters>[^:\n]*):(?!=)(?P<needs>[^#\n]*).*(?P<body>(?:\n+[ \t].*)*)"
+)
 _LONGEST_VALUE = 1000
 
 _Line = tuple[str, tuple[str, ...]]  # with the conditionals that it stands in
@@ -49,20 +51,18 @@ def read_make(here: Survey, call: Call) -> Script | None:
     words = [word for word in operands(call.words, valued) if word[:1] not in "$0123456789"]
     given = dict(word.split("=", 1) for word in words if "=" in word)
     targets = [word for word in words if "=" not in word] or _targets(makefile)[:1] or ["build"]
-    make = ("make", "-f", *chosen) if chosen else ("make",)
+    options = ("-f", *chosen) if chosen else ()
     passed_on = [f'"{word}"' if " " in word else word for word in words if "=" in word]
 
     def call_for(target: str) -> Call:
-        return Call((*make, target, *passed_on), here.place)
+        return Call(("make", *options, target, *passed_on), here.place)
 
     if len(targets) > 1:
         return Script(" ".join(targets), list(map(call_for, targets)))
     (target,) = targets
-    if target not in makefile.needs:
-        return Script(target, source=text)  # from a Makefile that is generated
     env = {name: makefile.expanded(f"$({name})", given) for name in makefile.exported}
     calls = []
-    for line, conditionals in makefile.needs[target]:
+    for line, conditionals in makefile.needs.get(target, ()):  # a Makefile that is generated has none
         if own := _ASSIGNMENT.match(line):
             export, name, _, value = own.groups()
             given.setdefault(name, value.strip())
@@ -70,10 +70,11 @@ def read_make(here: Survey, call: Call) -> Script | None:
                 env[name] = value.strip()
         else:
             needs = [need for need in makefile.expanded(line, given).split() if need in makefile.needs]
-            calls += [call_for(need).under(caveats=conditionals) for need in needs]
+            calls += [call_for(need).unless(*conditionals) for need in needs]
     for line, conditionals in makefile.recipes.get(target, ()):
-        calls += [each.under(caveats=conditionals, env=env) for each in _recipe(here, makefile.expanded(line, given))]
-    return Script(target, [each.under(caveats=_DISARMING.findall(text)) for each in calls], source=text)
+        calls += [each.unless(*conditionals).given(env) for each in _recipe(here, makefile.expanded(line, given))]
+    disarming = _DISARMING.findall(text)
+    return Script(target, [each.unless(*disarming) for each in calls], source=text)
 
 
 def list_make(here: Survey, name: str) -> dict[str, str]:
@@ -96,9 +97,9 @@ def read_just(here: Survey, call: Call) -> Script | None:
     values = dict(re.findall(r"""(?m)^(?:export )?(\w+)\s*:=\s*["']([^"'\n]*)["']\s*$""", text))
     values |= re.findall(r"""(\w+)(?:=["']([^"']*)["'])?""", recipe["parameters"])
     body = re.sub(r"\{\{\s*(.*?)\s*\}\}", lambda use: values.get(use[1], shell.UNKNOWN), recipe["body"]).strip()
-    needs = [name for name in re.findall(r"[\w-]+", recipe["needs"].partition("#")[0]) if name in recipes]
+    needs = [Call(("just", name), here.place) for name in re.findall(r"[\w-]+", recipe["needs"]) if name in recipes]
     own = shell.calls(body, here.place) if body.startswith("#!") else _recipe(here, body.replace("\\\n", " "))
-    return Script(wanted[0], [*lines(here, (f"just {name}" for name in needs)), *own], text)
+    return Script(wanted[0], needs + own, text)
 
 
 def list_just(here: Survey, name: str) -> dict[str, str]:
@@ -111,7 +112,7 @@ def _recipe(here: Survey, text: str) -> list[Call]:
     for line in text.splitlines():
         command = line.lstrip("@+- \t")
         ignored = ["-"] if "-" in line.removesuffix(command) else []
-        calls += [call.under(ignored) for call in shell.calls(command, here.place)]
+        calls += [call.under(*ignored) for call in shell.calls(command, here.place)]
     return calls
 
 

@@ -20,6 +20,7 @@ SECRET = "needs a secret"
 INSTALLS = "installs packages"
 
 Kind = Literal["tests", "lint", "security", "other"]
+_Pairs = list[tuple[str, str]]
 
 _SECRET_NAME = re.compile(r"(?i)(?:^|_)(?:token|secrets?|passw(?:or)?d|(?:api|access|private)_?key|credentials)(?:_|$)")
 _PATH = re.compile(r"[\w*.][\w*./-]*")
@@ -32,13 +33,15 @@ class Programs(Struct, frozen=True, forbid_unknown_fields=True, eq=False):
     wrappers: Alternatives
     launcher_options: Alternatives
     interpreters: Alternatives
-    purposes: tuple[tuple[str, str, str], ...]
-    includes: tuple[tuple[str, str], ...]
-    machine_bound: tuple[str, ...]
+    purposes: list[tuple[str, str, str]]
+    script_names: _Pairs
+    other_purposes: list[str]
+    includes: _Pairs
+    machine_bound: list[str]
     formatters: Alternatives
     checking_options: Alternatives
     fixing_options: Alternatives
-    objections: tuple[tuple[str, str], ...]
+    objections: _Pairs
     test_words: Alternatives
     lint_words: Alternatives
     security_words: Alternatives
@@ -52,7 +55,7 @@ class Programs(Struct, frozen=True, forbid_unknown_fields=True, eq=False):
     neutral_options: Alternatives
     stricter_options: Alternatives
     choosing_options: Alternatives
-    spellings: tuple[tuple[str, str], ...]
+    spellings: _Pairs
 
     @classmethod
     def load(cls, files: Iterable[Path]) -> "Programs":
@@ -106,22 +109,18 @@ class Programs(Struct, frozen=True, forbid_unknown_fields=True, eq=False):
             "tests": self.test_words,
         }
         for kind, words in kinds.items():
-            if re.search(rf"(?<![a-z]){words}(?![a-z]|[\w.-]*/)", text.lower()):
+            if has_word(rf"{words}(?![\w.-]*/)", text.lower()):
                 return kind
         return "other"
 
     def speaks_of_checks(self, text: str) -> bool:
         """Tell whether a text has a word for a check. An option with a value, such as `--format=zip`, is none."""
-        words = f"(?:{self.security_words}|{self.lint_words}|{self.test_words}|{self.other_check_words})"
-        return bool(re.search(rf"(?<![a-z]){words}(?![a-z=])", text.lower()))
+        words = f"(?:{self.security_words}|{self.lint_words}|{self.test_words}|{self.other_check_words})(?!=)"
+        return has_word(words, text.lower())
 
     def tools_named_in(self, name: str) -> set[tuple[str, str]]:
         """Find the family and tool of all that an action such as `astral-sh/ruff-action` is named after."""
-        return {
-            (family, tool)
-            for family, tool, _ in self.purposes
-            if tool and re.search(rf"(?<![a-z]){tool}(?![a-z])", name)
-        }
+        return {(family, tool) for family, tool, _ in self.purposes if tool and has_word(tool, name)}
 
     def objection(self, words: Sequence[str]) -> str:
         """Say why a command must not run as a gate, if there is a reason."""
@@ -176,6 +175,10 @@ def _essence(programs: Programs, words: tuple[str, ...]) -> list[str]:
 def holds_secret(texts: Iterable[str]) -> bool:
     """Tell whether a text uses a variable whose name says that it holds a secret."""
     return any(_SECRET_NAME.search(name) for text in texts for name in re.findall(r"\$[{(]?(\w+)", text))
+
+
+def has_word(pattern: str, name: str) -> bool:
+    return bool(re.search(rf"(?<![a-z])(?:{pattern})(?![a-z])", name))
 
 
 def _match(pattern: str, text: str) -> re.Match[str] | None:

@@ -62,13 +62,8 @@ def read_file(here: Survey, file: str, arguments: Sequence[str]) -> Script | Non
         return None
     if is_shell(path, text):
         calls = shell.calls(text, here.place, shell.parameters(arguments))
-        return Script(
-            name=path,
-            calls=calls,
-            source=text,
-            brings_tools="/activate" in text or "PATH=" in text,
-        )
-    calls = [call.under([f"the code of {path}"]) for call in embedded(here, text)]
+        return Script(path, calls, source=text, brings_tools="/activate" in text or "PATH=" in text)
+    calls = [call.under(f"the code of {path}") for call in embedded(here, text)]
     return Script(path, calls, source=text, brings_tools=True)
 
 

@@ -7,7 +7,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -25,18 +25,29 @@ _LONGEST_LOOP = 20
 _MOST_STATEMENTS = 5000
 
 
-class Call(Struct, frozen=True):
-    """One command of a script.
+class _Doubts(Struct, frozen=True, kw_only=True):
+    """What may keep a command from running or failing.
 
     `conditions` are choices of the script's author, such as an `if` or `|| true`. `caveats` are easier to overlook,
-    such as an earlier `exit` or the lack of `set -e`: the call is meant to count, and may not.
+    such as an earlier `exit` or the lack of `set -e`: the command is meant to count, and may not.
     """
+
+    conditions: frozenset[str] = frozenset()
+    caveats: frozenset[str] = frozenset()
+
+    def under(self, *conditions: str) -> Self:
+        return replace(self, conditions=self.conditions.union(conditions))
+
+    def unless(self, *caveats: str) -> Self:
+        return replace(self, caveats=self.caveats.union(caveats))
+
+
+class Call(_Doubts, frozen=True):
+    """One command of a script."""
 
     words: tuple[str, ...]  # as they are written, with their quotes
     place: str = ""  # the folder that it runs in
     env: tuple[tuple[str, str], ...] = ()  # all the variables that the script sets for it
-    conditions: frozenset[str] = frozenset()
-    caveats: frozenset[str] = frozenset()
     assignments: tuple[str, ...] = ()  # the variables that stand right before it, as `NAME=value`
 
     @property
@@ -48,19 +59,9 @@ class Call(Struct, frozen=True):
         """Tell whether it is meant to run every time, and to fail the script if it fails."""
         return not self.conditions
 
-    def under(
-        self,
-        conditions: Iterable[str] = (),
-        caveats: Iterable[str] = (),
-        env: Mapping[str, str] = {},
-    ) -> Call:
-        """Return the same call with more conditions and caveats, and with variables that its own overrule."""
-        return replace(
-            self,
-            conditions=self.conditions.union(conditions),
-            caveats=self.caveats.union(caveats),
-            env=(*env.items(), *self.env),
-        )
+    def given(self, env: Mapping[str, str]) -> Call:
+        """Return the same call with more variables, which its own overrule."""
+        return replace(self, env=(*env.items(), *self.env))
 
 
 def calls(script: str, place: str = "", variables: Mapping[str, str] = {}, *, errexit: bool = False) -> list[Call]:
@@ -104,19 +105,11 @@ def split_folder(command: str) -> tuple[str, str]:
     return (found[1].strip("'"), command[found.end() :]) if found else ("", command)
 
 
-class _Position(Struct, frozen=True):
+class _Position(_Doubts, frozen=True):
     """Where a statement stands in its script."""
 
-    conditions: frozenset[str] = frozenset()
-    caveats: frozenset[str] = frozenset()
     decides: bool = True  # its failure fails the script even without `set -e`
     is_negated: bool = False
-
-    def under(self, *conditions: str) -> _Position:
-        return replace(self, conditions=self.conditions.union(conditions))
-
-    def unless(self, caveat: str) -> _Position:
-        return replace(self, caveats=self.caveats | {caveat})
 
 
 class _Shell(Struct):
@@ -138,14 +131,14 @@ class _Shell(Struct):
     statements: Iterator[int] = field(default_factory=itertools.count)
 
     def read(self, script: str) -> list[Call]:
-        self._block(_parse(script).named_children, _Position())
+        self._block(_parse(script), _Position())
         for name, body in list(self.functions.items()):
             if name not in self.called:  # an argument of the script may name it
                 self._subshell([body], _Position().under(f"{name}()"))
         return self.found
 
     def _block(self, nodes: Sequence[Node], at: _Position) -> None:
-        statements = [node for node in nodes if node.is_named and node.type != "comment"]
+        statements = _statements(nodes)
         for node, following in itertools.zip_longest(statements, statements[1:]):
             here = replace(at, decides="$?" in _text(following)) if following else at
             is_in_background = node.next_sibling and node.next_sibling.type == "&"
@@ -195,9 +188,10 @@ class _Shell(Struct):
             case "command":
                 self._command([*parts, *more_words], at)
             case "variable_assignment":
-                self._assign([node], at)
+                self._assign(node, at)
             case "variable_assignments" | "declaration_command":
-                self._assign(parts, at, is_export=_text(node).startswith("export"))
+                for part in parts:
+                    self._assign(part, at, is_export=_text(node).startswith("export"))
             case "test_command":
                 self._emit([_text(node)], {}, at)
             case "negated_command":
@@ -224,10 +218,9 @@ class _Shell(Struct):
         """A test whose branch fails the script is a check itself, as in `if ! pytest; then exit 1; fi`."""
         clauses = [child for child in node.children if child.type in ("elif_clause", "else_clause")]
         for clause in node, *clauses:
-            children = [child for child in clause.children if child not in clauses and child.type != "comment"]
+            children = [child for child in clause.children if child not in clauses]
             then = next((index for index, child in enumerate(children) if child.type == "then"), 0)
-            test = [child for child in children[:then] if child.is_named]
-            body = [child for child in children[then:] if child.is_named]
+            test, body = _statements(children[:then]), _statements(children[then:])
             header = " ".join(["if", *map(_text, test)])
             if body and self._fails(body[-1]):
                 self._block(test, replace(at, decides=True, is_negated=True))
@@ -251,7 +244,7 @@ class _Shell(Struct):
 
     def _fails(self, node: Node, depth: int = 0) -> bool:
         """Tell whether a statement always ends in failure."""
-        parts = [part for part in node.named_children if part.type != "comment" and "redirect" not in part.type]
+        parts = [part for part in _statements(node.children) if "redirect" not in part.type]
         if not parts or depth > 8:
             return False
         if node.type == "command":
@@ -263,21 +256,20 @@ class _Shell(Struct):
         is_chain = node.type == "list" and node.children[1].type == "&&"
         return (is_sequence or is_chain) and self._fails(parts[-1], depth + 1)
 
-    def _assign(self, nodes: Iterable[Node], at: _Position, *, is_export: bool = False) -> None:
-        for node in nodes:
-            name, equals, value = unquoted(self._substituted(_text(node))).partition("=")
-            for inner in node.named_children:
-                if inner.type == "command_substitution":
-                    self._subshell(inner.named_children, at.under(f"{name}=$(…)"))
-            earlier = self.variables.get(name, f"${name}")
-            if not equals:
-                value = earlier
-            if at.conditions:
-                self.doubtful[name] = f"{name}={value}"
-                value = earlier
-            self.variables[name] = value
-            if is_export or name in self.exported:
-                self.exported[name] = value
+    def _assign(self, node: Node, at: _Position, *, is_export: bool = False) -> None:
+        name, equals, value = unquoted(self._substituted(_text(node))).partition("=")
+        for inner in node.named_children:
+            if inner.type == "command_substitution":
+                self._subshell(inner.named_children, at.under(f"{name}=$(…)"))
+        earlier = self.variables.get(name, f"${name}")
+        if not equals:
+            value = earlier
+        if at.conditions:
+            self.doubtful[name] = f"{name}={value}"
+            value = earlier
+        self.variables[name] = value
+        if is_export or name in self.exported:
+            self.exported[name] = value
 
     def _command(self, parts: Sequence[Node], at: _Position) -> None:
         words = [word for part in parts if "redirect" not in part.type for word in self._words(part)]
@@ -291,14 +283,17 @@ class _Shell(Struct):
             if equals:
                 own[name] = value
         match words:
-            case []:
-                return
             case [name, *arguments] if name in self.functions:
                 self._call_function(name, arguments, at)
             case ["sh" | "bash", option, script] if not own and re.fullmatch(r"-[eux]*c", option):
-                self._subshell(_parse(script[1:-1] if script[0] in "'\"" else script).named_children, at)
-            case ["cd" | "pushd" | "popd", *_]:
-                self._change_folder(words[0], unquoted(words[-1]))
+                self._subshell(_parse(script[1:-1] if script[0] in "'\"" else script), at)
+            case ["popd", *_]:
+                self.place = self.pushed.pop() if self.pushed else self.place
+            case ["cd" | "pushd" as verb, *_]:
+                if verb == "pushd":
+                    self.pushed.append(self.place)
+                if not re.search(r"dirname|rev-parse", words[-1]):  # how a script finds the project that it is in
+                    self.place = moved(self.place, unquoted(words[-1]))
             case _:
                 self._emit(words, own, at)
                 self._note_effects(" ".join(words), at)
@@ -312,14 +307,6 @@ class _Shell(Struct):
         self.functions[name] = body
         self.variables = variables
         self.caveats = caveats | {caveat for caveat in self.caveats if not caveat.startswith("return")}
-
-    def _change_folder(self, verb: str, target: str) -> None:
-        if verb == "pushd":
-            self.pushed.append(self.place)
-        if verb == "popd":
-            self.place = self.pushed.pop() if self.pushed else self.place
-        elif not re.search(r"dirname|rev-parse", target):  # how a script finds the project that it is in
-            self.place = moved(self.place, target)
 
     def _note_effects(self, command: str, at: _Position) -> None:
         """Follow the built-in commands that change how the rest of the script runs."""
@@ -400,14 +387,18 @@ def _tokens(node: Node) -> Iterator[Node]:
         yield node
 
 
+def _statements(nodes: Iterable[Node]) -> list[Node]:
+    return [node for node in nodes if node.is_named and node.type != "comment"]
+
+
 def _text(node: Node) -> str:
     return " ".join((node.text or b"").decode(errors="replace").split())
 
 
-def _parse(script: str) -> Node:
+def _parse(script: str) -> list[Node]:
     import tree_sitter
     import tree_sitter_bash
 
     text = script[:_LONGEST_SCRIPT].removeprefix("\ufeff").replace("\r\n", "\n").replace("\\\n", " ") + "\n"
     parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_bash.language()))
-    return parser.parse(text.encode(errors="replace")).root_node
+    return parser.parse(text.encode(errors="replace")).root_node.named_children

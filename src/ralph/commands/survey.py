@@ -7,7 +7,7 @@ import re
 import shutil
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property, lru_cache, reduce
+from functools import cache, cached_property, lru_cache, partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -48,11 +48,11 @@ class Survey:
     @classmethod
     def of_tree(cls, git: Git, tree: str, folder: Path) -> "Survey":
         """Survey a folder of a repository as it is in a tree."""
-
-        def paths() -> list[str]:
-            return [path for path, entry in trees.files(git, tree).items() if not entry.is_submodule]
-
-        whole = cls(git.root, paths, lambda path: git.read(tree, path))
+        whole = cls(
+            folder=git.root,
+            list_paths=lambda: [path for path, entry in trees.files(git, tree).items() if not entry.is_submodule],
+            read=partial(git.read, tree),
+        )
         return whole if folder == git.root else whole._part(folder.relative_to(git.root).as_posix())
 
     @cached_property
@@ -64,10 +64,9 @@ class Survey:
         """Survey the folder that has this path in the project."""
         packages = self.project._packages
         if place not in packages:
-            package = self.project._part(place)
+            package = packages[place] = self.project._part(place)
             package.project = self.project
             package.place = place
-            packages[place] = package
         return packages[place]
 
     def entering(self, folders: Iterable[str]) -> "Survey":
@@ -108,10 +107,9 @@ class Survey:
     def text(self, path: str) -> str:
         """A file's text with plain line ends, or nothing if there is no such file."""
         try:
-            data = self._read(path) or b""
+            return decoded(self._read(path) or b"")
         except (OSError, ValueError):
             return ""
-        return decoded(data)
 
     def says(self, paths: str, pattern: str) -> bool:
         """Whether a file whose path matches `paths` holds a match of `pattern`."""
@@ -190,20 +188,24 @@ def _parse_yaml(text: str) -> Table:
     """Read every value as text, or `on` would be a boolean and Python 3.10 a number. GitLab's tags are ignored."""
     import yaml
 
+    room = _LARGEST_DOCUMENT
+
+    def written_out(node: Any) -> Any:
+        """Copy what aliases name, and merge what `<<` names. A few lines of them can stand for gigabytes."""
+        nonlocal room
+        room -= 1 + len(node)
+        if room < 0:
+            raise ValueError("too large")
+        if isinstance(node, str):
+            return node
+        if isinstance(node, list):
+            return list(map(written_out, node))
+        own = {key: written_out(value) for key, value in node.items()}
+        parents = map(as_table, reversed(as_list(own.pop("<<", None))))
+        return {key: value for parent in parents for key, value in parent.items()} | own
+
     try:
-        documents = list(yaml.load_all(text, yaml.BaseLoader))
+        *_, last = yaml.load_all(text, yaml.BaseLoader)
     except yaml.YAMLError:
         return {}
-    if not documents or _size(documents[-1], {}) > _LARGEST_DOCUMENT:
-        return {}
-    return as_table(documents[-1])
-
-
-def _size(node: object, known: dict[int, int]) -> int:
-    """The length of a document with its aliases written out. A few lines of them can stand for gigabytes."""
-    if not isinstance(node, dict | list):
-        return len(str(node)) + 1
-    if id(node) not in known:
-        children = node.values() if isinstance(node, dict) else node
-        known[id(node)] = 1 + sum(_size(each, known) for each in children)
-    return known[id(node)]
+    return as_table(written_out(last))

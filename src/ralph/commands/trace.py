@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph.commands import hooks, make, scripts, shell
-from ralph.commands.programs import INSTALLS, Programs
+from ralph.commands.programs import INSTALLS, Programs, has_word
 from ralph.commands.scripts import EcosystemScripts, Script, ScriptReader
 from ralph.commands.shell import Call
 from ralph.commands.survey import Survey
@@ -26,20 +26,6 @@ GENERAL_SCRIPTS = EcosystemScripts(
 )
 
 CHECKS = ("tests", "types", "clippy", "lint", "format", "security")  # a script that does several counts as the first
-_OTHER_PURPOSES = ("browser", "benchmark", "build", "prepare", "compile", "package", "docs", "audit", "coverage")
-_BENCHMARK = r"(?:micro)?bench(?:es|marks?)?"
-_NAMES = (
-    ("benchmark", _BENCHMARK),
-    ("chore", r"install|setup|deps|clean|upload|report"),
-    ("", r"fuzz\w*|docs?|update|release|watch"),
-    ("browser", r"e2e|browser|cypress|playwright"),
-    ("types", r"type-?check|types?|typing"),
-    ("lint", r"lint\w*|style"),
-    ("tests", r"(?:run|unit)?tests?|specs?|(?<![:-])check$"),
-    ("lint", r"check"),
-    ("build", r"build|compile|all"),
-    ("prepare", r"generate|codegen"),
-)
 _DEEPEST = 8
 _MOST_CALLS = 3000
 
@@ -134,7 +120,7 @@ class Tracer:
         harmless = ("", INSTALLS) if script.is_isolated else ("",)
         objection = objection or next((part.objection for part in parts if part.objection not in harmless), "")
         if not family:
-            family, tool = _purpose_of(script, parts)
+            family, tool = _purpose_of(script, parts, self.programs)
         return Trace(call, family, tool, objection, script, parts)
 
     def _script(self, call: Call, *, is_known: bool) -> Script | None:
@@ -151,13 +137,13 @@ class Tracer:
 def _only_benchmarks(call: Call) -> bool:
     paths = scripts.operands(call.words, ("-m", "-k", "--ignore", "--exclude", "--deselect"))
     last = call.words[-1]
-    return paths[-1:] == [last] and bool(re.search(rf"(?:^|/){_BENCHMARK}\b", last))
+    return paths[-1:] == [last] and bool(re.search(r"(?:^|/)(?:micro)?bench(?:es|marks?)?\b", last))
 
 
-def _purpose_of(script: Script, parts: tuple[Trace, ...]) -> tuple[str, str]:
+def _purpose_of(script: Script, parts: tuple[Trace, ...], programs: Programs) -> tuple[str, str]:
     """Say what a script's calls are for. Its name decides where they say too little: a test script may only compile."""
     name = script.name.lower()
-    named = next((family for family, words in _NAMES if re.search(rf"(?<![a-z])(?:{words})(?![a-z])", name)), "")
+    named = next((family for family, words in programs.script_names if has_word(words, name)), "")
     families = {part.family: part.tool for part in reversed(parts)}
     runs_more = not parts or "" in families
     says_check = "check" in name or any("check" in part.call.text for part in parts)
@@ -179,7 +165,7 @@ def _purpose_of(script: Script, parts: tuple[Trace, ...]) -> tuple[str, str]:
         return named or "chore", ""
     if named in CHECKS and (runs_more or "build" in families):
         return named, ""
-    for family in _OTHER_PURPOSES:
+    for family in programs.other_purposes:
         if family in families:
             return family, families[family]
     return named, ""

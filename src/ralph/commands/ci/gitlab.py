@@ -3,9 +3,9 @@
 import fnmatch
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from ralph.commands.ci.model import SECRET, CiJob, Step, conditions, merged, variables
+from ralph.commands.ci.model import SECRET, CiJob, Step, conditions, variables
 from ralph.commands.survey import Survey, Table, as_list, as_table, lookup
 
 _FILE = ".gitlab-ci.yml"
@@ -16,48 +16,41 @@ _MOST_LINES = 500
 
 def jobs(project: Survey) -> Iterator[CiJob]:
     """Yield the jobs, with what they inherit and the local files that are included."""
-    document = _document(project, _FILE, 0)
-    defaults: Table = {key: document[key] for key in ("before_script", "services") if key in document}
-    defaults |= merged(document.get("default"))
+
+    def included(table: Table) -> Iterator[Table]:
+        for entry in as_list(table, "include")[:50]:
+            pattern = str(lookup(entry, "local") or entry).lstrip("/")
+            yield from map(project.table, fnmatch.filter(project.find(r".*\.ya?ml"), pattern))
+
+    def extended(job: Table) -> Iterator[Table]:
+        return (as_table(document, str(name)) for name in as_list(job, "extends")[:10])
+
+    document = _inheriting(project.table(_FILE), included, 2)
+    defaults = {key: document[key] for key in ("before_script", "services") if key in document}
     for name in document:
-        job = defaults | _extended(document, name, 0)
+        job = defaults | as_table(document, "default") | _inheriting(as_table(document, name), extended, _DEEPEST)
         if name.startswith(".") or "script" not in job:
             continue
         lines = _lines(document, [job.get("before_script"), job["script"]], 0)
-        env = variables(document.get("variables")) | variables(job.get("variables")) | {"CI_PROJECT_DIR": "."}
         secrets = dict.fromkeys(as_table(job, "secrets"), SECRET)
-        services = [str(as_table(each).get("name", each)).partition(":")[0] for each in as_list(job, "services")]
-        step = Step(script="\n".join(itertools.islice(lines, _MOST_LINES)), env=secrets)
         yield CiJob(
             file=_FILE,
             name=name,
-            steps=[step],
-            env=env,
+            steps=[Step(script="\n".join(itertools.islice(lines, _MOST_LINES)), env=secrets)],
+            env=document["variables"] | job["variables"] | {"CI_PROJECT_DIR": "."},
             conditions=conditions(job),
             is_required=not _is_left_out(job),
-            services=tuple(services),
+            services=tuple(str(lookup(each, "name") or each).partition(":")[0] for each in as_list(job, "services")),
         )
 
 
-def _document(project: Survey, file: str, depth: int) -> Table:
-    own = project.table(file)
-    if depth >= 2:
-        return own
-    included: Table = {}
-    for entry in as_list(own, "include")[:50]:
-        pattern = entry if isinstance(entry, str) else str(lookup(entry, "local"))
-        for path in fnmatch.filter(project.find(r".*\.ya?ml"), pattern.lstrip("/")):
-            included |= _document(project, path, depth + 1)
-    return included | own
-
-
-def _extended(document: Table, name: str, depth: int) -> Table:
-    job = merged(document.get(name))
-    inherited: Table = {}
-    if depth < _DEEPEST:
-        for parent in as_list(job, "extends")[:10]:
-            inherited |= _extended(document, str(parent), depth + 1)
-    return inherited | job | {"variables": variables(inherited.get("variables")) | variables(job.get("variables"))}
+def _inheriting(own: Table, parents: Callable[[Table], Iterator[Table]], depth: int) -> Table:
+    """Lay a file or a job over its parents. Their `variables` are merged, and all else is replaced."""
+    tables = [_inheriting(parent, parents, depth - 1) for parent in parents(own)] if depth else []
+    merged: Table = {"variables": {}}
+    for table in *tables, own:
+        merged |= table | {"variables": merged["variables"] | variables(table, "variables")}
+    return merged
 
 
 def _is_left_out(job: Table) -> bool:

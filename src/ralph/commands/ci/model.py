@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ralph.commands import shell
 from ralph.commands.shell import Call
-from ralph.commands.survey import Table, as_list, as_table
+from ralph.commands.survey import Table, as_table
 
 SECRET = "${SECRET}"
 _CONDITIONS = (
@@ -19,26 +19,28 @@ _NO_CONDITION = re.compile(r"(?i)(?:error|failure): false$|: (?:\$\{\{ )?(?:alwa
 _TARGET_VERSION = re.compile(r"(?<=\bpy)3\d+")  # as in `--py39-plus`; a hook checks no less for a newer one
 
 
-class Step(Struct, frozen=True, kw_only=True):
-    """A shell script in a job, or a ready-made action."""
+class Terms(Struct, frozen=True, kw_only=True):
+    """The terms on which a job or a step runs."""
 
-    script: str = ""
-    action: str = ""
-    place: str = ""  # the folder that it starts in
     env: dict[str, str] = {}  # its own variables
     conditions: frozenset[str] = frozenset()  # the settings that may keep it from running or failing, as `key: value`
     is_required: bool = True  # an ordinary change has to pass it
 
 
-class CiJob(Struct, frozen=True, kw_only=True):
+class Step(Terms, frozen=True, kw_only=True):
+    """A shell script in a job, or a ready-made action."""
+
+    script: str = ""
+    action: str = ""
+    place: str = ""  # the folder that it starts in
+
+
+class CiJob(Terms, frozen=True, kw_only=True):
     """Steps that run in order on one machine. Each row of a matrix is a job."""
 
     file: str
     name: str = ""
     steps: list[Step] = []
-    env: dict[str, str] = {}
-    conditions: frozenset[str] = frozenset()
-    is_required: bool = True
     is_on_linux: bool = True
     services: tuple[str, ...] = ()  # the containers that run beside it, such as a database
 
@@ -47,8 +49,7 @@ class CiJob(Struct, frozen=True, kw_only=True):
         env = self.env | step.env
         known = {name: value for name, value in env.items() if "$" not in value}
         found = shell.calls(step.script, step.place, known, errexit=True)
-        caveats = self.conditions | step.conditions
-        return [call.under(caveats=caveats, env=env) for call in found]
+        return [call.unless(*self.conditions, *step.conditions).given(env) for call in found]
 
 
 def conditions(node: Table, keys: Iterable[str] = _CONDITIONS) -> frozenset[str]:
@@ -57,16 +58,6 @@ def conditions(node: Table, keys: Iterable[str] = _CONDITIONS) -> frozenset[str]
     return frozenset(_TARGET_VERSION.sub("N", each) for each in settings if not _NO_CONDITION.search(each))
 
 
-def variables(node: object) -> dict[str, str]:
-    """Read a table of variables. GitLab may give one as a table with a `value`."""
-    return {name: str(as_table(value).get("value", value)) for name, value in merged(node).items()}
-
-
-def merged(node: object, depth: int = 0) -> Table:
-    """Give a table with the keys of those that YAML's `<<` merges into it."""
-    table = as_table(node)
-    inherited: Table = {}
-    if depth < 4:
-        for parent in as_list(table, "<<")[:10]:
-            inherited = merged(parent, depth + 1) | inherited
-    return inherited | {key: value for key, value in table.items() if key != "<<"}
+def variables(node: object, key: str) -> dict[str, str]:
+    """Read the table of variables under a key. GitLab may give one as a table with a `value`."""
+    return {name: str(as_table(value).get("value", value)) for name, value in as_table(node, key).items()}

@@ -27,7 +27,7 @@ def _steps(node: object, outer: frozenset[str]) -> Iterator[Step]:
             for script in as_list(value):
                 yield Step(
                     script=re.sub(r"\$\{\{.*?\}\}", UNKNOWN, script),
-                    env=variables(table.get("env")),
+                    env=variables(table, "env"),
                     conditions=inner,
                 )
         elif key == "hooks":

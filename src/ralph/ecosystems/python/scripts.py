@@ -54,9 +54,9 @@ def _read_task(table: Tasks, here: Survey, call: Call) -> Script | None:
             command = f"{starter} {command}"
         calls += lines(here, [" ".join([command, *arguments])])
     if lookup(tasks, name, "ignore_fail") in (True, "return_zero"):
-        calls = [each.under(["ignore_fail"]) for each in calls]
+        calls = [each.under("ignore_fail") for each in calls]
     env = {key: value for key, value in as_table(tasks, name, "env").items() if isinstance(value, str)}
-    return Script(name, [each.under(env=env) for each in calls], brings_tools=starter.endswith("run"))
+    return Script(name, [each.given(env) for each in calls], brings_tools=starter.endswith("run"))
 
 
 def _task_commands(task: object) -> list[str]:

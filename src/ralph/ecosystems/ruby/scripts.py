@@ -27,7 +27,7 @@ def _read(here: Survey, call: Call) -> Script | None:
         if name in [each or usual for each in defined]:
             return Script(
                 name=name,
-                calls=[each.under([library]) for each in lines(here, [command])],
+                calls=[each.under(library) for each in lines(here, [command])],
                 source=text,
                 brings_tools=True,
             )

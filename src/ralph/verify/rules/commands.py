@@ -143,7 +143,7 @@ def _lines_of_code(script: str) -> list[Call]:
     """Take each line of a script in another language for a command."""
     lines = re.findall(r"(?m)^\s*+(?!#|//)(.*\S)", script)
     exits = list(filter(_EXITS.search, lines))
-    return [Call(tuple(line.split())).under(caveats=exits) for line in lines if line not in exits]
+    return [Call(tuple(line.split())).unless(*exits) for line in lines if line not in exits]
 
 
 def _in_pipelines(before: Tracer, after: Tracer, changed: list[str]) -> Iterator[Weakening]:
@@ -182,7 +182,7 @@ def _calls(job: ci.CiJob) -> Iterator[Call]:
     for step in job.steps:
         yield from job.calls(step)
         if step.action:
-            yield Call((step.action,)).under(caveats=job.conditions | step.conditions)
+            yield Call((step.action,)).unless(*job.conditions, *step.conditions)
 
 
 def _ci_checks(tracer: Tracer, job: ci.CiJob) -> Iterator[Trace]:
