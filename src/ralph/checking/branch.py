@@ -22,7 +22,6 @@ from ralph.verify import findings, ledger, obligations
 from ralph.verify.base_trees import BaseTrees
 from ralph.verify.change import Change
 from ralph.verify.compare.tree_diff import TreeDiff
-from ralph.verify.compare.trial import Depth
 from ralph.verify.ledger import OnBranch
 from ralph.verify.verdict import Verdict
 from ralph.verify.verifier import Verifier
@@ -77,27 +76,19 @@ def since(
         left_out += trees.defined(before).left_out
         trees.preflight(before)
         landed = ledger.read(session.journal, checkout.git, start, head) if head else []
-        found = audit(trees, Change(before, tree), "fresh", landed, allow_test_changes=allow_test_changes)
+        change = Change(before, tree)
+        found = reported(trees, change, _verdict(trees, change, landed), landed, allow_test_changes=allow_test_changes)
     return replace(found, base=start)
 
 
-def audit(
-    trees: BaseTrees,
-    change: Change,
-    depth: Depth,
-    landed: Sequence[OnBranch] = (),
-    *,
-    allow_test_changes: bool = False,
-) -> Report:
+def _verdict(trees: BaseTrees, change: Change, landed: Sequence[OnBranch]) -> Verdict:
     """Check work that is no task, and hold it to the obligations of the tasks that have `landed` in it."""
     owed = obligations.in_force(each.landed for each in landed if each.commit)
-    verdict = Verifier(trees).audit(replace(change, owed=obligations.commands(owed)), depth)
-    if verdict.standing:
-        unmet = obligations.unmet(owed, verdict.standing)
-        broken = [each for each in unmet if each.waivable and each.test not in verdict.ended]
-        not_run = findings.shown(each for each in unmet if not each.waivable)
-        verdict = verdict.plus(broken, (Concern("skipped", each.message) for each in not_run))
-    return reported(trees, change, verdict, landed, allow_test_changes=allow_test_changes)
+    verdict = Verifier(trees).audit(replace(change, owed=obligations.commands(owed)), "fresh")
+    unmet = obligations.unmet(owed, verdict.standing) if verdict.standing else []
+    broken = [each for each in unmet if each.waivable and each.test not in verdict.ended]
+    not_run = findings.shown(each for each in unmet if not each.waivable)
+    return verdict.plus(broken, (Concern("skipped", each.message) for each in not_run))
 
 
 def reported(

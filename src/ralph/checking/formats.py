@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
@@ -16,7 +16,9 @@ from ralph.system.repo.git import Git
 from ralph.text import clip, printable, statements
 
 _DETAIL_LIMIT = 1500
-_HEADERS = re.compile(r'^\+\+\+ "?b/(.+?)"?\t?$|^@@ \S+ \+(\d+)(?:,(\d+))? @@', re.MULTILINE)
+_HEADERS = re.compile(r'(?m)^\+\+\+ "?b/(.+?)"?\t?$|^@@ \S+ \+(\d+)(?:,(\d+))? @@')
+
+_Lines = dict[str, list[range]]  # by file
 
 
 def document(report: Report) -> dict[str, object]:
@@ -34,7 +36,7 @@ def github(report: Report) -> Iterator[str]:
     yield "Verified." if report.passed else "Refused."
 
 
-def sarif(report: Report, fallback: str, changed: Mapping[str, Sequence[range]]) -> dict[str, Any]:
+def sarif(report: Report, fallback: str, changed: _Lines) -> dict[str, Any]:
     """Give a SARIF 2.1.0 log. Code scanning needs a place for each result, so one without is put on `fallback`.
 
     `changed` has the lines that the work wrote, by file.
@@ -71,15 +73,15 @@ def _results(report: Report) -> Iterator[tuple[str, Finding]]:
     """Give all that there is to show, each with its level in SARIF. The errors are what fails the work."""
     for finding in report.findings:
         yield "error", finding
-    for finding in report.red:
-        yield "error", _reworded(finding, "Red, but not through this change")
-    for finding in report.waived:
-        yield "warning", _reworded(finding, "Allowed")
+    labelled = ("error", "Red, but not through this change", report.red), ("warning", "Allowed", report.waived)
+    for level, label, findings in labelled:
+        for each in findings:
+            yield level, Finding(each.check, f"{label}: {each.message}", file=each.file, line=each.line)
     for concern in report.concerns:
         yield "note", Finding(concern.kind, concern.message)
 
 
-def _errors_off_the_diff(report: Report, changed: Mapping[str, Sequence[range]]) -> Iterator[tuple[str, Finding]]:
+def _errors_off_the_diff(report: Report, changed: _Lines) -> Iterator[tuple[str, Finding]]:
     """List on the first changed line the errors that lie on none. A pull request would not show them."""
     errors = (finding for level, finding in _results(report) if level == "error")
     unseen = [each.message for each in errors if not any(each.line in lines for lines in changed.get(each.file, ()))]
@@ -94,10 +96,10 @@ def _fingerprint(finding: Finding) -> str:
     return hashlib.sha256(identity.encode()).hexdigest()[:16]
 
 
-def changed_lines(git: Git, base: str | None, tree: str) -> dict[str, list[range]]:
+def changed_lines(git: Git, base: str | None, tree: str) -> _Lines:
     """Find the lines that a tree adds to a commit or alters, by file."""
     patch = git("-c", "core.quotePath=false", "diff-tree", "-r", "--patch", "-U0", "-M", base or git("mktree"), tree)
-    changed: dict[str, list[range]] = {}
+    changed: _Lines = {}
     file = ""
     for named, start, count in _HEADERS.findall(patch):
         if named:
@@ -105,10 +107,6 @@ def changed_lines(git: Git, base: str | None, tree: str) -> dict[str, list[range
         elif count != "0":
             changed.setdefault(file, []).append(range(int(start), int(start) + int(count or 1)))
     return changed
-
-
-def _reworded(finding: Finding, label: str) -> Finding:
-    return Finding(finding.check, f"{label}: {finding.message}", file=finding.file, line=finding.line)
 
 
 def _text(finding: Finding) -> str:

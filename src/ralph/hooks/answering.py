@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 from ralph.errors import RalphError, explain
 from ralph.hooks import glance, memory
 from ralph.hooks.glance import Glance, Stamp
-from ralph.hooks.memory import Memory, Watched
+from ralph.hooks.memory import Memory, Seen, Watched
 from ralph.hooks.protocols import AGENTS, SESSION_START, Protocol
 
 LONGEST_EVENT = 50 * 2**20
@@ -24,13 +24,15 @@ _RULES = """Ralph checks your work whenever you end a turn, and sends you back i
 message with <TestChange>why</TestChange> on a line of its own.
 - If you cannot make the work pass, end with <Blocked>why</Blocked> on a line of its own."""
 
+_Object = Mapping[str, Any]  # of JSON: an event, or the reply to it
+
 
 def is_inside_run() -> bool:
     """Tell whether Ralph itself started this agent or commit hook, and so verifies the work anyway."""
     return "RALPH_ROLE" in os.environ or "RALPH_SHEPHERD" in os.environ
 
 
-def answer(agent: str, data: bytes, folder: Path) -> Mapping[str, object]:
+def answer(agent: str, data: bytes, folder: Path) -> _Object:
     """Give the reply to an event. Whatever goes wrong is told to the user, and holds nothing up."""
     if is_inside_run():
         return {}
@@ -46,17 +48,14 @@ def excuse(error: Exception) -> str:
     return printable(f"Ralph has not checked this work. {explain(error)}")
 
 
-def _parse(data: bytes) -> dict[str, Any]:
-    try:
-        event = json.loads(data) if len(data) <= LONGEST_EVENT else None
-    except ValueError:
-        event = None
-    if not isinstance(event, dict):
-        raise RalphError("The hook's input is not a JSON object of up to 50 MB.", "By hand, use `ralph verify`.")
-    return event
+def _parse(data: bytes) -> _Object:
+    with suppress(ValueError):
+        if len(data) <= LONGEST_EVENT and isinstance(event := json.loads(data), dict):
+            return event
+    raise RalphError("The hook's input is not a JSON object of up to 50 MB.", "By hand, use `ralph verify`.")
 
 
-def _answer(agent: str, event: dict[str, Any], folder: Path) -> Mapping[str, object]:
+def _answer(agent: str, event: _Object, folder: Path) -> _Object:
     protocol = AGENTS[agent]
     name = event.get("hook_event_name", protocol.turn_end)
     if name not in (SESSION_START, protocol.turn_start, protocol.turn_end):
@@ -70,15 +69,15 @@ def _answer(agent: str, event: dict[str, Any], folder: Path) -> Mapping[str, obj
     if seen is None:
         return {}
     file = memory.file(seen.common, agent, str(event.get("session_id", "")))
-    known = file.get()
-    is_new = not (known and known.checkouts)
-    if not known or is_new:
+    known = file.get() or Memory()
+    is_new = not known.checkouts
+    if is_new:
         memory.forget_old(seen.common)
         project = _project(home, seen.root, protocol)
         known = Memory([_watch(project, seen.stamp.head, seen.branch)], glance.tips(seen), time.time())
     checkouts = _look_around(known, seen, cwd)
 
-    reply: Mapping[str, object] = {}
+    reply: _Object = {}
     if name == protocol.turn_end:
         reply = _end_turn(known, checkouts, event, protocol)
     elif not known.in_turn and (is_new or name == protocol.turn_start):  # not for a session that is resumed
@@ -95,7 +94,7 @@ def _answer(agent: str, event: dict[str, Any], folder: Path) -> Mapping[str, obj
     return reply
 
 
-def _look_around(known: Memory, seen: Glance, cwd: Path) -> list[tuple[Watched, Glance]]:
+def _look_around(known: Memory, seen: Glance, cwd: Path) -> Seen:
     """Look at each checkout of the session. It gains one when its shell goes to another worktree of the repository."""
     found = []
     for watched in known.checkouts:
@@ -106,16 +105,14 @@ def _look_around(known: Memory, seen: Glance, cwd: Path) -> list[tuple[Watched, 
     if not is_watched and (here := glance.take(cwd)) and here.common == seen.common:
         first = known.checkouts[0]
         project = here.root / first.folder.relative_to(_top(first.folder) or first.folder)
-        if known.in_turn:  # it may have been made, and committed to, in this turn
-            watched = _watch(project, first.head, first.branch)
-        else:
-            watched = _watch(project, here.stamp.head, here.branch)
-        found.append((watched, here))
+        # During a turn, it may have been made and committed to in that turn.
+        start = (first.head, first.branch) if known.in_turn else (here.stamp.head, here.branch)
+        found.append((_watch(project, *start), here))
     known.checkouts = [watched for watched, _ in found]
     return found
 
 
-def _begin_turn(known: Memory, checkouts: Sequence[tuple[Watched, Glance]]) -> None:
+def _begin_turn(known: Memory, checkouts: Seen) -> None:
     for watched, seen in checkouts:
         if seen.stamp != watched.stamp:
             from ralph.hooks import bases
@@ -129,9 +126,7 @@ def _begin_turn(known: Memory, checkouts: Sequence[tuple[Watched, Glance]]) -> N
     known.began = time.time()
 
 
-def _end_turn(
-    known: Memory, checkouts: Sequence[tuple[Watched, Glance]], event: dict[str, Any], protocol: Protocol
-) -> Mapping[str, object]:
+def _end_turn(known: Memory, checkouts: Seen, event: _Object, protocol: Protocol) -> _Object:
     tasks = event.get("background_tasks") or []
     running = {task.get("type") for task in tasks if task.get("status") in ("running", "pending")}
     if running & _AWAITED:
@@ -166,7 +161,7 @@ def _needs_check(watched: Watched, seen: Glance) -> bool:
     return leaks.is_suspect(watched.folder, watched.stamp.head, documents)
 
 
-def _tips(checkouts: Sequence[tuple[Watched, Glance]]) -> list[str]:
+def _tips(checkouts: Seen) -> list[str]:
     return list(dict.fromkeys(tip for _, seen in checkouts for tip in glance.tips(seen)))
 
 

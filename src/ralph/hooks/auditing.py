@@ -48,7 +48,8 @@ def audit(checkout: Checkout, base: str, tree: str, sides: Sequence[str] = (), *
         if not trees.uses_room:
             raise RalphError('They would use your files, since `[quality] where` is "checkout".', "Run `ralph verify`.")
         trees.preflight(base, may_use_checkout=False)
-        return _with_failures_of_the_merge(branch.audit(trees, change, "whole"), trees, sides)
+        report = branch.reported(trees, change, Verifier(trees).audit(change, "whole"))
+        return _with_failures_of_the_merge(report, trees, sides) if report.red and sides else report
     except RalphError as error:
         verdict = Verifier(trees).read(change).plus(concerns=[Concern("unchecked", f"No gate ran. {error}")])
         return branch.reported(trees, change, verdict)
@@ -56,8 +57,6 @@ def audit(checkout: Checkout, base: str, tree: str, sides: Sequence[str] = (), *
 
 def _with_failures_of_the_merge(report: Report, trees: BaseTrees, sides: Sequence[str]) -> Report:
     """What fails in a merge and on none of its sides is no failure from before."""
-    if not (report.red and sides):
-        return report
     old = {finding.key for side in sides for finding in trees.standing(side).red}
     new = [finding for finding in trees.standing(report.tree).red if finding.key not in old]
     return replace(report, findings=(*report.findings, *findings.shown(new)))

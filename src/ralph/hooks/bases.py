@@ -1,13 +1,13 @@
 """What a session's work is compared with: its last turn that passed, merged with what came from outside."""
 
 import contextlib
-import os
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ralph.errors import RalphError
-from ralph.hooks.memory import Watched
+from ralph.hooks.glance import Glance
+from ralph.hooks.memory import Memory, Watched
 from ralph.system import slots
 from ralph.system.repo import merging, work_tree
 from ralph.system.repo.checkout import Checkout
@@ -34,33 +34,28 @@ def take_in_outside_changes(watched: Watched) -> None:
     with own_checkout(watched.folder) as checkout:
         git = checkout.git
         now = work_tree.snapshot(checkout)
-        base = _tree(git, watched.base)
-        settled = _tree(git, watched.settled)
-        if base == settled:
-            watched.base = now
-        else:  # the last turn left work that does not pass
-            merged = merging.replay(git, git.commit(settled, [], "settled"), now, base)
-            watched.base = _resolved(checkout, merged, now)
+        settled = git.commit(tree_of(git, watched.settled), [], "settled")
+        # The base differs from that if the last turn left work that does not pass.
+        watched.base = _resolved(checkout, merging.replay(git, settled, now, tree_of(git, watched.base)), now)
     watched.settled = now
 
 
-def for_turn(checkout: Checkout, watched: Watched, tree: str, own: Collection[str], tips: Sequence[str]) -> TurnBase:
-    """Merge into the base the commits of others that the turn has brought. Its `own` commits stay its work."""
+def for_turn(checkout: Checkout, known: Memory, watched: Watched, seen: Glance, tree: str) -> TurnBase:
+    """Merge into the base the commits of others that the turn has brought. The session's own stay its work."""
     git = checkout.git
-    base = _tree(git, watched.base)
-    head = git.resolve("HEAD")
-    if not (head and watched.head and git.resolve(f"{watched.head}^{{commit}}")):
+    base = tree_of(git, watched.base)
+    old, head = watched.head, seen.stamp.head
+    if not (head and old and git.resolve(f"{old}^{{commit}}")):
         return TurnBase(base)
-    start, brought = _foreign_commits(git, watched.head, list(filter(None, [head, git.resolve("MERGE_HEAD")])), own)
+    start, brought = _foreign_commits(git, old, head, set(known.own))
     # A squash and a rebase copy a branch, and leave no trace of it but its files.
-    copied = [tip for tip in tips[:_MOST_BRANCHES] if tip not in own and not git.contains(watched.head, tip)]
-    joined = _joined(checkout, git.commit(base, [watched.head], "base"), brought, copied, tree)
+    copied = [tip for tip in known.tips[:_MOST_BRANCHES] if tip not in known.own and not git.contains(old, tip)]
+    joined = _joined(checkout, git.commit(base, [old], "base"), brought, copied, tree)
 
-    if start and start != watched.head:  # HEAD may have left its commits behind, as in a switch or a hard reset
-        moved = _resolved(checkout, merging.replay(git, watched.head, base, git.tree(start)), base)
-        has_switched = (git.branch() or "(detached)") != os.fsdecode(watched.branch)
+    if start and start != old:  # HEAD may have left its commits behind, as in a switch or a hard reset
+        moved = _resolved(checkout, merging.replay(git, old, base, git.tree(start)), base)
         is_nearer = len(checkout.changes(moved, tree)) < len(checkout.changes(joined.tree, tree))
-        if is_nearer and (has_switched or moved == tree):
+        if is_nearer and (seen.branch != watched.branch or moved == tree):
             return TurnBase(moved)
     return joined
 
@@ -82,15 +77,16 @@ def _joined(checkout: Checkout, commit: str, brought: Sequence[str], copied: Seq
     return TurnBase(joined, () if joined in sides else tuple(sides))
 
 
-def _foreign_commits(git: Git, old: str, heads: Sequence[str], own: Collection[str]) -> tuple[str, list[str]]:
+def _foreign_commits(git: Git, old: str, head: str, own: Collection[str]) -> tuple[str, list[str]]:
     """Find the commit that the session's new ones start from, and the newest commits of others that `old` lacks."""
+    heads = head, git.resolve("MERGE_HEAD") or head
     rows = git("rev-list", "--topo-order", "--reverse", "--parents", *heads, f"^{old}", "--").splitlines()
     parents = {commit: others for commit, *others in map(str.split, rows)}
     ours: set[str] = set()
     for commit, others in parents.items():
         if commit in own or not ours.isdisjoint(others):
             ours.add(commit)
-    start = heads[0]
+    start = head
     while start in ours:
         start = next(iter(parents[start]), "")
     edge = [*heads, *(parent for commit in parents if commit in ours for parent in parents[commit])]
@@ -103,7 +99,7 @@ def _resolved(checkout: Checkout, merged: merging.Merged, winner: str) -> str:
     return checkout.overlay(merged.tree, {path: entries[path] for path in merged.conflicts if path in entries})
 
 
-def _tree(git: Git, revision: str) -> str:
-    """HEAD stands in for a tree that git has collected."""
+def tree_of(git: Git, revision: str) -> str:
+    """Give a revision's tree. HEAD stands in for one that git has collected, and the empty tree for none."""
     found = revision and (git.resolve(f"{revision}^{{tree}}") or git.resolve("HEAD^{tree}"))
     return found or git("mktree")

@@ -20,7 +20,7 @@ def check(folder: Path) -> tuple[bool, list[str]]:
         # `git commit -a` and `git commit FILE` stage into an index of their own.
         index = git.root / os.environ.get("GIT_INDEX_FILE", git.dir / "index")
         staged = git("write-tree", env={"GIT_INDEX_FILE": str(index)})
-        base = git.resolve("HEAD^{tree}") or git("mktree")
+        base = bases.tree_of(git, "HEAD")
         if staged == base:
             return True, []
         work_tree.snapshot(checkout)  # the settings are read from the files, and the verifier must know which

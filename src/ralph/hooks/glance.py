@@ -8,21 +8,18 @@ import os
 import re
 import stat
 import subprocess
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 _TIMEOUT_SECONDS = 60
-_STATUS = ("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all")
-_FIELDS_BEFORE_VALUE = {"#": 2, "1": 8, "u": 10, "?": 1}
+_PLACES = ("--path-format=absolute", "--show-toplevel", "--git-common-dir", "--git-path", "FETCH_HEAD")
+_STATUS = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=none")
 _GIT_LOCATION = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_COMMON_DIR")
-_BRANCHES = ("refs/heads", "refs/remotes")
-_DOCUMENT = re.compile(r"\.(?:md|markdown|rst|adoc)$", re.IGNORECASE)
+_DOCUMENT = re.compile(r"(?i)\.(?:md|markdown|rst|adoc)$")
 # These documents define the gates, or are data that tests read.
 _READ_BY_CHECKS = re.compile(
-    r"(?:^|/)(?:CLAUDE|AGENTS)\.md$|(?:^|/)_*(?:tests?|e2e|test[_-]?data|fixtures|snapshots|goldens?)_*/"
-    r"|\.(?:approved|expected)\.",
-    re.IGNORECASE,
+    r"(?i)(?:^|/)(?:CLAUDE|AGENTS)\.md$|(?:^|/)_*(?:tests?|e2e|test[_-]?data|fixtures|snapshots|goldens?)_*/"
+    r"|\.(?:approved|expected)\."
 )
 
 
@@ -37,6 +34,7 @@ class Stamp(NamedTuple):
 class Glance(NamedTuple):
     root: Path
     common: Path  # the git directory that all worktrees share
+    fetched: Path  # the file that a fetch writes
     branch: bytes
     stamp: Stamp
     prose: list[str]  # the documents that differ from HEAD
@@ -44,25 +42,17 @@ class Glance(NamedTuple):
 
 def take(folder: Path) -> Glance | None:
     """Look at the checkout that holds a folder. None if there is none."""
-    found = _git(folder, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir")
-    if found.returncode:
+    is_checkout, found = _git(folder, "rev-parse", *_PLACES, "--revs-only", "HEAD", "--abbrev-ref", "HEAD")
+    if not is_checkout:
         return None
-    root, common = map(Path, os.fsdecode(found.stdout).splitlines())
-    status = _git(root, *_STATUS, "--ignore-submodules=none")
-    headers = {}
-    paths = []
-    for record in os.fsdecode(status.stdout).split("\0")[:-1]:
-        *fields, value = record.split(" ", _FIELDS_BEFORE_VALUE[record[0]])
-        if record[0] == "#":
-            headers[fields[1]] = value
-        else:
-            paths.append(value)
-    paths.sort()
-    code = _unknown() if status.returncode else _digest(root, [path for path in paths if not is_prose(path)])
-    head = headers.get("branch.oid", "").replace("(initial)", "")
+    lines = [*found.splitlines(), "", ""]  # before the first commit, HEAD gives none
+    root, common, fetched = map(Path, lines[:3])
+    head, branch = lines[3:5]
+    is_known, status = _git(root, *_STATUS)
+    paths = sorted(record[3:] for record in status.split("\0")[:-1])
+    code = _digest(root, [path for path in paths if not is_prose(path)]) if is_known else _unknown()
     prose = list(filter(is_prose, paths))
-    branch = os.fsencode(headers.get("branch.head", ""))
-    return Glance(root, common, branch, Stamp(head, code, _digest(root, prose)), prose)
+    return Glance(root, common, fetched, os.fsencode(branch), Stamp(head, code, _digest(root, prose)), prose)
 
 
 def is_prose(path: str) -> bool:
@@ -75,38 +65,38 @@ def changed_prose(seen: Glance, before: Stamp) -> list[str] | None:
         return None
     if seen.stamp.head == before.head:
         return seen.prose
-    committed = _git(seen.root, "diff-tree", "-r", "-z", "--name-only", before.head, seen.stamp.head, "--")
-    paths = os.fsdecode(committed.stdout).split("\0")[:-1]
-    if committed.returncode or not all(map(is_prose, paths)):
-        return None
-    return seen.prose + paths
+    is_known, committed = _git(seen.root, "diff-tree", "-r", "-z", "--name-only", before.head, seen.stamp.head, "--")
+    paths = committed.split("\0")[:-1]
+    return seen.prose + paths if is_known and all(map(is_prose, paths)) else None
 
 
 def tips(seen: Glance) -> list[str]:
     """List HEAD and the commits that the branches are at, the newest first."""
-    listed = _words(seen.root, "for-each-ref", "--sort=-committerdate", "--format=%(objectname)", *_BRANCHES)
-    return list(dict.fromkeys(filter(None, [seen.stamp.head, *listed])))
+    branches = ("refs/heads", "refs/remotes")
+    _, listed = _git(seen.root, "for-each-ref", "--sort=-committerdate", "--format=%(objectname)", *branches)
+    return list(dict.fromkeys(f"{seen.stamp.head} {listed}".split()))
 
 
-def written(seen: Glance, now: Sequence[str], before: Sequence[str], since: float) -> list[str]:
+def written(seen: Glance, now: list[str], before: list[str], since: float) -> list[str]:
     """List the commits that were made here between two lists of `tips`, of which the first is from the time `since`.
 
     If anything was fetched since, a commit that a remote has counts only if the user made it after that time.
     """
-    if set(now) <= set(before):
+
+    def new(*limits: str) -> list[str]:
+        between = "\n".join([*now, *(f"^{tip}" for tip in before), ""])
+        return _git(seen.root, "rev-list", "--ignore-missing", "--stdin", *limits, stdin=between)[1].split()
+
+    if set(now).issubset(before):
         return []
-    new = "\n".join([*now, *(f"^{tip}" for tip in before), ""]).encode()
-    listing = ("rev-list", "--ignore-missing", "--stdin")
-    fetched = seen.root / os.fsdecode(_git(seen.root, "rev-parse", "--git-path", "FETCH_HEAD").stdout[:-1])
-    if not fetched.exists() or fetched.stat().st_mtime < since:
-        return _words(seen.root, *listing, stdin=new)
-    user = re.search("<.*>", os.fsdecode(_git(seen.root, "var", "GIT_COMMITTER_IDENT").stdout))
-    mine = ("--fixed-strings", f"--committer={user[0] if user else ''}", f"--max-age={int(since) + 1}")
-    unshared = _words(seen.root, *listing, "--not", "--remotes", "FETCH_HEAD", stdin=new)
-    return unshared + _words(seen.root, *listing, *mine, stdin=new)
+    if not seen.fetched.exists() or seen.fetched.stat().st_mtime < since:
+        return new()
+    user = "".join(re.findall("<.*>", _git(seen.root, "var", "GIT_COMMITTER_IDENT")[1]))
+    mine = new("--fixed-strings", f"--committer={user}", f"--max-age={int(since) + 1}")
+    return new("--not", "--remotes", "FETCH_HEAD") + mine
 
 
-def _digest(root: Path, paths: Sequence[str]) -> str:
+def _digest(root: Path, paths: list[str]) -> str:
     stamps = [(path, _stamp(root / path)) for path in paths]
     return hashlib.sha256(ascii(stamps).encode()).hexdigest() if paths else ""
 
@@ -126,11 +116,9 @@ def _unknown() -> str:
     return os.urandom(16).hex()
 
 
-def _words(folder: Path, *args: str, stdin: bytes = b"") -> list[str]:
-    return _git(folder, *args, stdin=stdin).stdout.decode().split()
-
-
-def _git(folder: Path, *args: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+def _git(folder: Path, *args: str, stdin: str = "") -> tuple[bool, str]:
+    """Tell whether a command succeeded, and give its output."""
     env = {name: value for name, value in os.environ.items() if name not in _GIT_LOCATION}
     argv = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", "-C", str(folder), *args]
-    return subprocess.run(argv, input=stdin, env=env, capture_output=True, timeout=_TIMEOUT_SECONDS, check=False)
+    done = subprocess.run(argv, input=stdin.encode(), env=env, capture_output=True, timeout=_TIMEOUT_SECONDS)
+    return not done.returncode, os.fsdecode(done.stdout)

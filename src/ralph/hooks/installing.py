@@ -7,9 +7,10 @@ import shlex
 import shutil
 import stat
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from ralph.errors import RalphError
 from ralph.hooks.protocols import AGENTS, SESSION_START
@@ -19,10 +20,16 @@ from ralph.system.repo.git import Git
 _START_SECONDS = 60
 _CHECK_SECONDS = 3600  # a first check installs dependencies and runs the gates twice
 _LARGEST_SETTINGS = 10 * 2**20
-_SHEBANG = b"#!/bin/sh\n"
+_BLANK = (b"", b"{}", b"#!/bin/sh")  # what is left of a file that held only Ralph's hook
 _SHELL_SCRIPT = re.compile(rb"#!.*\b(?:ba|da|k|z)?sh\b")
 _PROGRAM = r"(?:ralph|/[^\s;&|]*/ralph|'/[^']*/ralph'|(?:/[^\s;&|]*|'/[^']*') -P -m ralph)"  # what `program` returns
 _MARK = b"# added by `ralph hook install git`"
+
+
+class _Group(msgspec.Struct):
+    """An entry in the list of an event. It has other keys too, such as `matcher`."""
+
+    hooks: list[dict[str, Any]] = []
 
 
 def program() -> str:
@@ -44,7 +51,7 @@ def change(folder: Path, target: str, *, wanted: bool) -> tuple[Path, bool]:
     if wanted and not path.resolve().is_relative_to(git.root):
         cure = "Replace the link with a copy, or add the hook to a project that holds its own settings."
         raise RalphError(f"{path} leads to {path.resolve()}, which other projects may share.", cure)
-    return path, _save(path, old, _edited_settings(path, old, target, wanted=wanted), blank=b"{}\n")
+    return path, _save(path, old, _edited_settings(path, old, target, wanted=wanted))
 
 
 def _change_script(git: Git, folder: Path, *, wanted: bool) -> tuple[Path, bool]:
@@ -52,8 +59,7 @@ def _change_script(git: Git, folder: Path, *, wanted: bool) -> tuple[Path, bool]
     old = _read(path)
     lines = [each for each in old.splitlines(keepends=True) if _MARK not in each]
     if not wanted:
-        is_only_ours = lines == [_SHEBANG] and _MARK in old
-        return path, _save(path, old, b"" if is_only_ours else b"".join(lines), blank=_SHEBANG)
+        return path, _save(path, old, b"".join(lines))
     if path.is_symlink():
         raise RalphError(
             f"{path} is a link to {path.readlink()}, which others may share.",
@@ -62,7 +68,7 @@ def _change_script(git: Git, folder: Path, *, wanted: bool) -> tuple[Path, bool]
     if old and not path.stat().st_mode & stat.S_IXUSR and path.parent.name != ".husky":
         cure = "Delete it, or switch it on with `chmod +x`. Then install again."
         raise RalphError(f"{path} is switched off, and Ralph's line would not run without the rest of it.", cure)
-    first, *rest = lines or [_SHEBANG]
+    first, *rest = lines or [b"#!/bin/sh\n"]
     if b"\0" in old or (first.startswith(b"#!") and not _SHELL_SCRIPT.match(first)):
         raise RalphError(f"{path} is not a shell script.", "Have it run `ralph hook git`, and fail if that does.")
     line = _script_line(git, folder)  # it goes first, since a script may end with `exec` or `exit`
@@ -79,77 +85,64 @@ def _read(path: Path) -> bytes:
     return files.read(path) or b""
 
 
-def _save(path: Path, old: bytes, new: bytes, blank: bytes = b"") -> bool:
-    """Write a file if it has changed. One that is left empty goes, unless it is a link: that gets `blank`."""
+def _save(path: Path, old: bytes, new: bytes) -> bool:
+    """Write a file if it has changed. One that is left blank goes, unless it is a link."""
     if new == old:
         return False
-    if new or path.is_symlink():
-        files.write(path, new or blank)
+    if new.strip() not in _BLANK or path.is_symlink():
+        files.write(path, new)
     else:
         path.unlink()
     return True
 
 
 def _edited_settings(path: Path, old: bytes, agent: str, *, wanted: bool) -> bytes:
-    """Give the file's new contents, which are empty if no setting is left."""
+    """Give the file's new contents, with its own indent and line ends."""
+    try:
+        settings = msgspec.convert(json.loads(old.decode("utf-8-sig").strip() or "{}"), dict[str, Any])
+        before = msgspec.convert(settings.get("hooks", {}), dict[str, Any])
+        hooks = settings["hooks"] = _edited_hooks(dict(before), agent, wanted=wanted)
+    except msgspec.ValidationError as error:
+        raise RalphError(f"{path} is not an object whose `hooks` has a list for each event.", "Correct it.") from error
+    except ValueError as error:
+        cure = "Correct it, or take out its comments, which Ralph could not keep. The file is as it was."
+        raise RalphError(f"{path} is not plain JSON in UTF-8: {error}.", cure) from error
+    if hooks == before:
+        return old
+    if not hooks:
+        del settings["hooks"]
+    indent = re.search(rb'(?m)^[ \t]+(?=")', old)
+    text = json.dumps(settings, indent=indent[0].decode() if indent else 2, ensure_ascii=False) + "\n"
+    return text.replace("\n", "\r\n" if b"\r\n" in old else "\n").encode(errors="backslashreplace")
+
+
+def _edited_hooks(hooks: dict[str, Any], agent: str, *, wanted: bool) -> dict[str, Any]:
+    """Ralph's own entry is the whole command that it writes. One that only calls Ralph is the user's."""
     protocol = AGENTS[agent]
-    timeouts = {SESSION_START: _START_SECONDS, protocol.turn_start: _START_SECONDS, protocol.turn_end: _CHECK_SECONDS}
-    settings = _parse(path, old, timeouts)
-    hooks = settings.setdefault("hooks", {})
-    before = dict(hooks)
     # With some other exit codes, such as that of another program named `ralph`, an agent would block.
     command = f"{program()} hook {agent} || exit 1"
-    for event, seconds in timeouts.items():
+    own = re.compile(rf"{_PROGRAM} hook {agent} \|\| exit 1")
+    for event in SESSION_START, protocol.turn_start, protocol.turn_end:
         groups = hooks.get(event, [])
-        kept = _without_ours(groups, agent)
+        listed = [group.hooks for group in msgspec.convert(groups, list[_Group])]
+        if wanted and any(hook.get("command") == command for each in listed for hook in each):
+            continue
+        kept = []
+        for group, each in zip(groups, listed, strict=True):
+            others = [hook for hook in each if not own.fullmatch(str(hook.get("command")))]
+            if others == each:
+                kept.append(group)
+            elif others:
+                kept.append(group | {"hooks": others})
         if wanted:
-            if any(hook.get("command") == command for group in groups for hook in _hooks(group)):
-                continue
+            seconds = _CHECK_SECONDS if event == protocol.turn_end else _START_SECONDS
             timeout = seconds * protocol.ticks_per_second
             kept.append({"hooks": [{"type": "command", "command": command, "timeout": timeout}]})
         if kept:
             hooks[event] = kept
         elif groups:
             del hooks[event]
-    if hooks == before:
-        return old
-    if not hooks:
-        del settings["hooks"]
-    if not settings:
-        return b""
-    indent = re.search(rb'^[ \t]+(?=")', old, re.MULTILINE)
-    text = json.dumps(settings, indent=indent[0].decode() if indent else 2, ensure_ascii=False) + "\n"
-    return text.replace("\n", "\r\n" if b"\r\n" in old else "\n").encode(errors="backslashreplace")
-
-
-def _parse(path: Path, data: bytes, events: Iterable[str]) -> dict[str, Any]:
-    try:
-        settings = json.loads(data.decode("utf-8-sig").strip() or "{}")
-    except ValueError as error:
-        cure = "Correct it, or take out its comments, which Ralph could not keep. The file is as it was."
-        raise RalphError(f"{path} is not plain JSON in UTF-8: {error}.", cure) from error
-    hooks = settings.get("hooks", {}) if isinstance(settings, dict) else None
-    if not isinstance(hooks, dict) or not all(isinstance(hooks.get(event, []), list) for event in events):
-        raise RalphError(f"{path} is not an object whose `hooks` has a list for each event.", "Correct it.")
-    return dict(settings)
-
-
-def _hooks(group: object) -> list[dict[str, Any]]:
-    hooks = group.get("hooks") if isinstance(group, dict) else None
-    return [hook for hook in hooks if isinstance(hook, dict)] if isinstance(hooks, list) else []
-
-
-def _without_ours(groups: list[Any], agent: str) -> list[Any]:
-    """Ralph's own entry is the whole command that it writes. One that only calls Ralph is the user's."""
-    own = re.compile(rf"{_PROGRAM} hook {agent} \|\| exit 1")
-    kept = []
-    for group in groups:
-        ours = [hook for hook in _hooks(group) if own.fullmatch(str(hook.get("command")))]
-        if not ours:
-            kept.append(group)
-        elif others := [hook for hook in group["hooks"] if hook not in ours]:
-            kept.append(group | {"hooks": others})
-    return kept
+    return hooks
 
 
 def _script_path(git: Git) -> Path:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ralph.hooks.glance import Stamp
+from ralph.hooks.glance import Glance, Stamp
 from ralph.system.files import StateFile, slug
 
 _LIFETIME_SECONDS = 14 * 86400  # git keeps a tree that no ref reaches for as long
@@ -28,6 +28,9 @@ class Watched(Struct):
     @property
     def folder(self) -> Path:
         return Path(os.fsdecode(self.path))
+
+
+Seen = list[tuple[Watched, Glance]]  # checkouts, each as it is now
 
 
 class Memory(Struct):

@@ -39,7 +39,7 @@ def _calls_a_reader(gate: Gate, tracer: Tracer) -> bool:
     """A program that Ralph does not know may read anything, unless it is a step of the tests."""
     families = {"docs"} if gate.kind == "tests" else {"docs", ""}
     programs = (trace for trace in tracer.walk(gate.command) if not trace.parts)
-    return any(each.family in families or _READS_PROSE.search(" ".join(each.call.words)) for each in programs)
+    return any(each.family in families or _READS_PROSE.search(each.call.text) for each in programs)
 
 
 def _holding(git: Git, pattern: str) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ralph.checking.report import Report
 from ralph.hooks import auditing, bases, leaks, prose
 from ralph.hooks.glance import Glance, is_prose
-from ralph.hooks.memory import Memory, Watched
+from ralph.hooks.memory import Memory, Seen, Watched
 from ralph.journal.events import Finding
 from ralph.system.repo import work_tree
 from ralph.system.repo.checkout import Checkout
@@ -17,7 +17,7 @@ _MOST_SHOWN = 5
 _MOST_TOLD = 60  # to the agent, so that one repair can deal with them all
 
 
-def end(known: Memory, changed: Sequence[tuple[Watched, Glance]], message: str) -> dict[str, str]:
+def end(known: Memory, changed: Seen, message: str) -> dict[str, str]:
     """Check the work in each checkout that has changed, note the outcome in `known`, and give the hook's reply."""
     said = markers.read(message)
     checked = [_check(known, watched, seen, declared=bool(said.test_change)) for watched, seen in changed]
@@ -33,7 +33,7 @@ def _check(known: Memory, watched: Watched, seen: Glance, *, declared: bool) -> 
     with bases.own_checkout(watched.folder) as checkout:
         auditing.require_no_run(checkout)
         tree = work_tree.snapshot(checkout)
-        base = bases.for_turn(checkout, watched, tree, set(known.own), known.tips)
+        base = bases.for_turn(checkout, known, watched, seen, tree)
         watched.base = base.tree
         watched.head = seen.stamp.head
         watched.branch = seen.branch
