@@ -180,6 +180,7 @@ FINE = {
     "settings tightened": {
         "ralph.toml": '[quality]\ngates = ["tests", "no_todo", "lint"]\n[rules]\nprotected = ["a"]\n[loop]\njobs = 2\n'
     },
+    "proof required": {"ralph.toml": BEFORE["ralph.toml"] + 'require = "proven"\n'},
     "skill added": {"skills/deploy/SKILL.md": "---\nname: deploy\n---\n"},
     "accepted failure dropped": {"plans/BASELINE.json": ('"test_old"', "")},
     "file that a gate examines changed": {"calc.py": "B = 2\n"},
@@ -261,6 +262,12 @@ def test_a_list_of_phrases_may_move_from_an_ini_file(trees):
     before = {"setup.cfg": "[coverage:report]\nexclude_lines =\n  if DEBUG:\n", "a.py": ""}
     change = {"setup.cfg": None, PY: '[tool.coverage.report]\nexclude_lines = ["if DEBUG:"]\n'}
     assert trees.said(before, change) == ""
+
+
+@pytest.mark.parametrize(("kept", "said"), [("unit", ""), ("gone", "leaves out unit/test_a.py")])
+def test_a_selection_answers_only_for_the_tests_that_it_took_in(trees, kept, said):
+    before = {"pytest.ini": "[pytest]\ntestpaths = unit gone\n", "unit/test_a.py": "", "examples/test_b.py": ""}
+    assert trees.said(before, {"pytest.ini": ("unit gone", kept)}).partition("` ")[2] == said
 
 
 def test_the_settings_of_a_linter_are_no_script(trees):

@@ -28,8 +28,9 @@ def survey(file):
 
 def weakenings(*edits):
     edits = list(edits)
-    old, new = map(survey, edits[0].sides)
-    around = SimpleNamespace(old=old, new=new, how_run=lambda _: [""], is_in_use=lambda *_: True, tests=lambda *_: [])
+    old, new = map(survey, edits[0])
+    around = SimpleNamespace(old=old, new=new, how_run=lambda _: [""], is_in_use=lambda *_: True)
+    around.left_out = lambda *_: ""
     return [
         *comparison.compare(edits).weakenings(),
         *fixtures.weakenings(edits),

@@ -24,10 +24,12 @@ from ralph.gates.gate import Gate
 from ralph.system import files, process
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
+from ralph.text import decoded
 
 _SOURCES = (settings.FILE, blocks.FILE, baseline.FILE)
 _PYTHON_TOOL = re.compile(r"(\S*python[\d.]*) -m (pytest|ruff|mypy|pyright|flake8|pylint|black|bandit|coverage|tox)\b")
 
+_Sources = dict[str, bytes | None]
 S = TypeVar("S", bound=Section)
 
 
@@ -69,44 +71,43 @@ def of_folder(folder: Path, config: Config, checks: Sequence[str] = ()) -> Defin
 
 
 class DefinitionReader:
-    """Reads the definitions of any tree."""
+    """Reads the definitions of any tree of a checkout."""
 
-    def __init__(self, config: Config, checks: Sequence[str]) -> None:
+    def __init__(self, checkout: Checkout, config: Config, checks: Sequence[str]) -> None:
+        self._checkout = checkout
         self._config = config
         self._checks = checks
-        self._filed: Config | None = None
-        self._origin = Path()  # the folder that was read first, whose history is the project's
-        self._untracked: dict[str, bytes | None] = {}  # sources that git does not hold, as they were at the start
         self._known: dict[str, Definitions] = {}  # by the code of a tree
 
-    def at(self, checkout: Checkout, tree: str) -> Definitions:
+    def at(self, tree: str) -> Definitions:
+        checkout = self._checkout
         code = result_cache.code_of(checkout, tree, including=checkout.relative(baseline.FILE))
         if code not in self._known:
-            filed = self._filed or self._begin(checkout)
+            filed, untracked = self._at_start
             held = sources(checkout, tree)
-            found = {name: held[name] or self._untracked.get(name) for name in _SOURCES}
+            found = {name: held[name] or untracked.get(name) for name in _SOURCES}
             wanted = parse(held[settings.FILE] or b"")
             config = replace(
                 self._config,
                 quality=_rebased(self._config.quality, filed.quality, wanted.quality),
                 rules=_rebased(self._config.rules, filed.rules, wanted.rules),
             )
-            defined = _define(config, found[blocks.FILE], self._checks, survey_of(checkout, tree), self._origin)
+            defined = _define(config, found[blocks.FILE], self._checks, survey_of(checkout, tree), checkout.folder)
             self._known[code] = replace(defined, accepted=baseline.parse(found[baseline.FILE]))
         return self._known[code]
 
-    def _begin(self, checkout: Checkout) -> Config:
-        self._origin = checkout.folder
-        held = sources(checkout, checkout.indexed())
-        self._untracked = {name: files.read(checkout.folder / name) for name in _SOURCES if held[name] is None}
+    @functools.cached_property
+    def _at_start(self) -> tuple[Config, _Sources]:
+        """The settings in the project's file, and the sources that git does not hold."""
+        held = sources(self._checkout, self._checkout.indexed())
+        untracked = {name: files.read(self._checkout.folder / name) for name in _SOURCES if held[name] is None}
         try:
-            self._filed = parse(held[settings.FILE] or b"")
+            return parse(held[settings.FILE] or b""), untracked
         except RalphError:  # an unfinished attempt broke the file, so the settings did not come from it
-            self._filed = Config()
-        return self._filed
+            return Config(), untracked
 
 
-def sources(checkout: Checkout, tree: str) -> dict[str, bytes | None]:
+def sources(checkout: Checkout, tree: str) -> _Sources:
     """Read the files of a tree that define its gates. CLAUDE.md is often a link to AGENTS.md."""
     return {name: checkout.git.read(tree, checkout.relative(name), follow_links=True) for name in _SOURCES}
 
@@ -137,7 +138,7 @@ def _before_ralph(folder: Path) -> Survey:
 
 def _define(config: Config, guide: bytes | None, checks: Sequence[str], project: Survey, origin: Path) -> Definitions:
     quality = config.quality
-    declared = (*(blocks.checks((guide or b"").decode("utf-8-sig", "replace")) or ()), *quality.checks)
+    declared = (*(blocks.checks(decoded(guide or b"")) or ()), *quality.checks)
     gates = [Gate(**asdict(check)) for check in declared]
     families = [name for name in quality.gates if name in FAMILIES]
     if families:

@@ -54,7 +54,7 @@ class BaseTrees:
         self.concerns: tuple[Concern, ...] = ()  # that every change gets
         self._config = config
         self._emit = emit
-        self._definitions = DefinitionReader(config, checks)
+        self._definitions = DefinitionReader(checkout, config, checks)
         self._accepted: baseline.Accepted | None = None  # where git does not track the baseline, once it has changed
         self._in_checkout = InCheckout(self.supplies, emit)
         place: Place = self._in_checkout if config.quality.where == "checkout" else CleanRooms(self.supplies)
@@ -66,7 +66,7 @@ class BaseTrees:
 
     def defined(self, tree: str) -> Definitions:
         """Give the gates, settings and accepted failures that a tree holds its changes to."""
-        defined = self._definitions.at(self.checkout, tree)
+        defined = self._definitions.at(tree)
         if not self.local_gates:
             return Definitions(defined.config, ())
         return defined if self._accepted is None else replace(defined, accepted=self._accepted)

@@ -73,11 +73,10 @@ def started(
             else:
                 argv = sandbox.wrap(argv)
             own = variables(hosted) | {"PORT": str(each.port), "PYTHONUNBUFFERED": "1"}
-            whole = {**sandbox.environment(), "BROWSER": "none", **env, **own}
             command = process.Command(
                 argv=argv,
                 folder=sandbox.folder,
-                env=whole,
+                env={**sandbox.environment(), "BROWSER": "none", **env, **own},
                 timeout=math.inf,
                 log=each.log,
             )

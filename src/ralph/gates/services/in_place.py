@@ -1,44 +1,34 @@
 """Services that serve the tree under test, from the folder in which its gates run."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
 from ralph.config import Config
 from ralph.gates.place import Place, Site, Subject, Traces
 from ralph.gates.services import hosting
-from ralph.gates.services.hosting import Hosted
 from ralph.workspace.dependencies import SetupFailed
 
 
-@dataclass
-class ServedSite:
-    """A site whose environment also says where its services are."""
+class ServedSite(contextlib.ExitStack):
+    """A site whose environment also says where its services are. Closing it ends them."""
 
-    folder: Path
-    env: Mapping[str, str]
-    _site: Site
-    _services: Callable[[], contextlib.AbstractContextManager[list[Hosted]]]
-    _running: contextlib.ExitStack
-    hosted: Sequence[Hosted] = ()
+    def __init__(self, site: Site, config: Config, logs: Path, *, confined: bool) -> None:
+        super().__init__()
+        self.folder = site.folder
+        self._site = site
+        self._services = partial(hosting.started, config, site.folder, logs, site.env, confined=confined)
 
     def start(self) -> None:
         """Start the services. Raises `SetupFailed` if one does not come up."""
-        self.hosted = self._running.enter_context(self._services())
-        self.env = {**self._site.env, **hosting.variables(self.hosted)}
+        self.hosted = self.enter_context(self._services())
+        self.env: Mapping[str, str] = {**self._site.env, **hosting.variables(self.hosted)}
         for each in self.hosted:
             if each.problem:
                 command = each.service.command
                 cure = f"Make `{command}` serve on `$PORT`, or correct `[[quality.services]]` in ralph.toml."
-                raise SetupFailed(
-                    command=command,
-                    output=each.output,
-                    log=each.log,
-                    cure=cure,
-                    summary=each.problem,
-                )
+                raise SetupFailed(command, each.output, each.log, cure, summary=each.problem)
 
     def tidy(self) -> Traces:
         """Put back the tree's files after a gate."""
@@ -46,7 +36,7 @@ class ServedSite:
 
     def reset(self) -> None:
         """Start afresh, the services too: they may hold what the last gate did, or have died of it."""
-        self._running.close()
+        self.close()
         self._site.reset()
         self.start()
 
@@ -60,8 +50,6 @@ def visit(
     No gate can need a dev server that the user did not declare, so that one is started only `for_pages`.
     """
     config = subject.defined.config if for_pages or not subject.defined.has_detected_service else Config()
-    with place.visit(subject) as site, contextlib.ExitStack() as running:
-        services = partial(hosting.started, config, site.folder, logs, site.env, confined=confined)
-        served = ServedSite(site.folder, site.env, site, services, running)
+    with place.visit(subject) as site, ServedSite(site, config, logs, confined=confined) as served:
         served.start()
         yield served

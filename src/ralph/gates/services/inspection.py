@@ -12,16 +12,17 @@ from ralph.gates.definitions import survey_of
 from ralph.gates.detection import packages
 from ralph.gates.place import Place, Subject
 from ralph.gates.services import in_place, pages
-from ralph.journal.events import Concern, Emit, Finding, PagesSeen, PageView, racer
+from ralph.gates.services.pages import Views
+from ralph.journal.events import Concern, Emit, Finding, PagesSeen, racer
 from ralph.workspace.dependencies import SetupFailed
 
 
 class Inspection(Struct, frozen=True):
     """The pages of a change, and what it has made worse."""
 
-    views: tuple[PageView, ...] = ()
-    findings: tuple[Finding, ...] = ()
-    concerns: tuple[Concern, ...] = ()
+    views: Views = ()
+    findings: list[Finding] = []
+    concerns: list[Concern] = []
 
 
 class Inspector:
@@ -30,7 +31,7 @@ class Inspector:
     def __init__(self, emit: Emit, logs: Path) -> None:
         self._emit = emit
         self._logs = logs
-        self._seen: dict[str, tuple[PageView, ...]] = {}
+        self._seen: dict[str, Views] = {}
         self._given_up: dict[str, Inspection] = {}  # by the command of a detected dev server
 
     def preflight(self, place: Place, base: Subject) -> None:
@@ -65,24 +66,22 @@ class Inspector:
         before = self._detected_views(place, base) if pages.has_faults(after) else ()
         found = _compared(before, after)
         # A part of the app may run elsewhere, or its first page may have another path.
-        is_whole = pages.reaches_its_app(before) if before else all(view.status != 404 for view in after)
+        is_astray = not before and any(view.status == 404 for view in after)
         notes = [Concern("note", each.message) for each in found.findings]
         if notes and _lacks_a_part(changed, after):
             cure = "Declare each part of the app under `[[quality.services]]` in ralph.toml."
             notes.append(Concern("unchecked", f"The page was opened with only `{service.command}` running. {cure}"))
-        elif is_whole:
+        elif not (is_astray or pages.has_failed_request(before, pages.TO_THE_APP)):
             return found
-        return Inspection(after, (), (*notes, *found.concerns))
+        return Inspection(after, concerns=notes + found.concerns)
 
-    def _detected_views(self, place: Place, base: Subject) -> tuple[PageView, ...]:
+    def _detected_views(self, place: Place, base: Subject) -> Views:
         """Give the pages of the base, or none if its dev server does not come up."""
         with contextlib.suppress(RalphError):
             self._views(place, base)
         return self._seen.setdefault(base.tree, ())
 
-    def _views(
-        self, place: Place, subject: Subject, stage: Literal["baseline", "attempt"] = "baseline"
-    ) -> tuple[PageView, ...]:
+    def _views(self, place: Place, subject: Subject, stage: Literal["baseline", "attempt"] = "baseline") -> Views:
         """Start the services on a tree, and open their pages."""
         if subject.tree in self._seen or not subject.defined.config.quality.services:
             return self._seen.get(subject.tree, ())
@@ -96,15 +95,15 @@ class Inspector:
         return views
 
 
-def _lacks_a_part(subject: Subject, views: tuple[PageView, ...]) -> bool:
+def _lacks_a_part(subject: Subject, views: Views) -> bool:
     """Tell whether the pages found no server for a request, in a project where another package may be that server."""
     project = survey_of(subject.checkout, subject.tree)
-    return pages.went_unanswered(views) and len(packages.folders(project)) > 1
+    return pages.has_failed_request(views, pages.TO_NO_SERVER) and len(packages.folders(project)) > 1
 
 
-def _compared(before: tuple[PageView, ...], after: tuple[PageView, ...]) -> Inspection:
-    return Inspection(after, tuple(pages.findings(before, after)), tuple(pages.concerns(before, after)))
+def _compared(before: Views, after: Views) -> Inspection:
+    return Inspection(after, pages.findings(before, after), list(pages.concerns(before, after)))
 
 
 def _unchecked(why: str) -> Inspection:
-    return Inspection(concerns=(Concern("unchecked", f"Nobody opened the app's page. {why}"),))
+    return Inspection(concerns=[Concern("unchecked", f"Nobody opened the app's page. {why}")])

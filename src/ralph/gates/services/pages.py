@@ -27,11 +27,14 @@ WIDTHS: dict[Literal["desktop", "phone"], int] = {"desktop": 1280, "phone": 390}
 _SECONDS_A_VIEW = 90
 _MOST_KEPT = 20  # of the screenshots that an agent took; the last ones
 # A request to the page's own server or to this machine. A refusal of a visitor who has not logged in is no fault.
-_TO_THE_APP = re.compile(r"\w+ (?:/|\w+://(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])[:/])(?!.*: 40[13]$)")
-_NO_SERVER = re.compile(rf"{_TO_THE_APP.pattern}.*: (?:50[0234]|net::ERR_CONNECTION_REFUSED)$")
+TO_THE_APP = re.compile(r"\w+ (?:/|\w+://(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])[:/])(?!.*: 40[13]$)")
+# One of those that found no server. A dev server that passes it on then answers 5xx.
+TO_NO_SERVER = re.compile(rf"{TO_THE_APP.pattern}.*: (?:50[0234]|net::ERR_CONNECTION_REFUSED)$")
 _QUERY = re.compile(r"[?].*(?=: )")
 _NUMBER = re.compile(r":\d+|\d{4,}|\b(?=[a-f]*\d)[\da-f]{7,}\b")  # of a line, a time or a hash
 _numbers = itertools.count(1)
+
+Views = tuple[PageView, ...]  # each page at each width
 
 
 def are_wanted(config: Config) -> bool:
@@ -44,7 +47,7 @@ def check_browser(folder: Path) -> None:
     _run_chromium([], folder)
 
 
-def look(hosted: Sequence[Hosted], logs: Path) -> tuple[PageView, ...]:
+def look(hosted: Sequence[Hosted], logs: Path) -> Views:
     """Open each page at each width. The screenshots are kept under `logs`."""
     folder = files.make_private(logs.absolute() / "pages")
     wanted = []
@@ -55,39 +58,33 @@ def look(hosted: Sequence[Hosted], logs: Path) -> tuple[PageView, ...]:
     return _run_chromium(wanted, folder)
 
 
-def has_faults(views: Sequence[PageView]) -> bool:
+def has_faults(views: Views) -> bool:
     """Tell whether anything is wrong, so that it matters how the pages were before."""
     return any(view.errors or view.failed_requests or view.overflow for view in views)
 
 
-def reaches_its_app(views: Sequence[PageView]) -> bool:
-    """Tell whether every request that the pages made to the app was answered."""
-    return not any(_TO_THE_APP.match(request) for view in views for request in view.failed_requests)
+def has_failed_request(views: Views, kind: re.Pattern[str]) -> bool:
+    return any(kind.match(request) for view in views for request in view.failed_requests)
 
 
-def went_unanswered(views: Sequence[PageView]) -> bool:
-    """Tell whether a request to the app found no server. A dev server that passes it on then answers 5xx."""
-    return any(_NO_SERVER.match(request) for view in views for request in view.failed_requests)
-
-
-def findings(before: Sequence[PageView], after: Sequence[PageView]) -> list[Finding]:
+def findings(before: Views, after: Views) -> list[Finding]:
     """Give a finding for each console error and each failed request to the app that its page did not have before."""
     known = _faults(before)
     cure = "Remove its cause. If the task requires it, say why in <TestChange>."
     return [Finding("pages", fault, cure, waivable=True) for key, fault in _faults(after).items() if key not in known]
 
 
-def _faults(views: Sequence[PageView]) -> dict[str, str]:
+def _faults(views: Views) -> dict[str, str]:
     """Describe what would refuse a change, by a key that is alike from one tree to the next."""
     faults = []
     for view in views:
         faults += [f"{_named(view)} has a new console error: {error}" for error in view.errors]
-        for request in filter(_TO_THE_APP.match, view.failed_requests):
+        for request in filter(TO_THE_APP.match, view.failed_requests):
             faults.append(f"{_named(view)} makes a request to the app that fails: {_QUERY.sub('', request)}")
     return {_NUMBER.sub("", fault): fault for fault in faults}
 
 
-def concerns(before: Sequence[PageView], after: Sequence[PageView]) -> Iterator[Concern]:
+def concerns(before: Views, after: Views) -> Iterator[Concern]:
     """Give new overflow and other newly failing requests. Only the task can say if they matter."""
     earlier = {(_named(view), view.device): view for view in before}
     for view in after:
@@ -95,7 +92,7 @@ def concerns(before: Sequence[PageView], after: Sequence[PageView]) -> Iterator[
         if view.overflow > old.overflow:
             yield Concern("note", f"{_named(view)} is {view.overflow} px too wide for a {view.device}.")
         failed = [
-            each for each in view.failed_requests if each not in old.failed_requests and not _TO_THE_APP.match(each)
+            each for each in view.failed_requests if each not in old.failed_requests and not TO_THE_APP.match(each)
         ]
         if failed and view.device == "desktop":
             yield Concern("note", f"{_named(view)} makes a request that fails: {failed[0]}")
@@ -105,7 +102,7 @@ def _named(view: PageView) -> str:
     return f"The page {view.path} of `{view.service}`"
 
 
-def copy_screenshots(views: Sequence[PageView], folder: Path) -> None:
+def copy_screenshots(views: Views, folder: Path) -> None:
     """Put the screenshots where an agent that is confined to a folder can open them."""
     for view in views:
         if view.screenshot:
@@ -113,7 +110,7 @@ def copy_screenshots(views: Sequence[PageView], folder: Path) -> None:
             shutil.copyfile(view.screenshot, folder / SHOWN_IN / Path(view.screenshot).name)
 
 
-def collect(taken: Path, logs: Path) -> tuple[PageView, ...]:
+def collect(taken: Path, logs: Path) -> Views:
     """Keep what an agent saw through `ralph browse`. The agent could write the folder, so no path in it is followed."""
     folder = files.make_private(logs.absolute() / "pages")
     views = []
@@ -138,17 +135,15 @@ def unused(folder: Path, name: str) -> Path:
     return next(path for path in paths if not path.exists())
 
 
-def _run_chromium(wanted: list[tuple[str, PageView]], folder: Path) -> tuple[PageView, ...]:
+def _run_chromium(wanted: list[tuple[str, PageView]], folder: Path) -> Views:
     require_playwright()
-    argv = [sys.executable, "-P", "-m", "ralph.gates.services.chromium"]
-    timeout = _SECONDS_A_VIEW * (len(wanted) + 1)
-    lines: list[bytes] = []
     command = process.Command(
-        argv=argv,
+        argv=[sys.executable, "-P", "-m", "ralph.gates.services.chromium"],
         folder=folder,
         stdin=msgspec.json.encode(wanted),
-        timeout=timeout,
+        timeout=_SECONDS_A_VIEW * (len(wanted) + 1),
     )
+    lines: list[bytes] = []
     outcome = process.run(command, lines.append)
     if not outcome.ok:
         said = one_line(outcome.stderr.strip().rpartition("\n")[2]) or outcome.ending

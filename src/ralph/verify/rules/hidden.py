@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from ralph.journal.events import Finding
 from ralph.system import artifacts
 from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.foreign import covering
 from ralph.text import listing
 from ralph.verify.rules import paths
 from ralph.verify.rules.added import is_generated
@@ -21,7 +22,7 @@ def sources(checkout: Checkout, ignored_before: Collection[str], allowed: Collec
     `ignored_before` is `checkout.ignored()` from the start of the task; `allowed` is `[rules] allow_ignored`.
     """
     before = set(ignored_before)
-    is_allowed = paths.matcher(checkout, list(allowed))
+    is_allowed = paths.matcher(checkout, allowed)
     found = [path for entry in checkout.ignored() for path in _sources(checkout.root, entry, before)]
     found = [path for path in found if not is_allowed(path) and path not in checkout.foreign]
     return sorted(_not_built(checkout, found)) if found else []
@@ -38,8 +39,7 @@ def finding(hidden: list[str]) -> Finding:
 def _sources(root: Path, entry: str, before: set[str]) -> Iterator[str]:
     """Find the source files at or below an ignored entry, in which a folder ends with a slash."""
     file = root / entry
-    is_old = entry in before or any(f"{folder}/" in before for folder in PurePosixPath(entry).parents)
-    if is_old or file.name.startswith(".") or artifacts.find(root, entry):
+    if before.intersection(covering(entry)) or file.name.startswith(".") or artifacts.find(root, entry):
         return
     with contextlib.suppress(OSError):
         if paths.is_source(entry) and file.is_file():

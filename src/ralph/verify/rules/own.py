@@ -24,6 +24,7 @@ _MAY_SHRINK = ("optional", "allow_secrets", "allow_secrets_in", "allow_ignored",
 _NO_MATTER = ("checks", "timeout", "jobs", "parallel")
 _STRICTEST = {
     "when": "always",
+    "require": "proven",
     "enabled": True,
     "detect": True,
     "skip_tests": False,
@@ -88,7 +89,7 @@ def _still_runs(old: Check, new: Check) -> bool:
     return is_alike and commands.keeps(old.command, new.command)
 
 
-def _reviewers(text: str) -> list[Reviewer]:
+def _reviewers(text: str) -> Sequence[Reviewer]:
     with contextlib.suppress(RalphError):
         return blocks.read(text, "reviewers", Reviewer) or []
     return []
