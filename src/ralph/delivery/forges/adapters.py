@@ -1,14 +1,26 @@
 """What Ralph needs from a forge and from a CI service, and all that is the same on every one."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from functools import cached_property
 
 from msgspec import Struct
 
 from ralph.delivery.forges.http import ApiClient, Refused, segment, unless_refused
-from ralph.delivery.forges.model import CheckFailure, CiCheck, ForgeComment, Issue, PullRequest, Pushed, Thread
+from ralph.delivery.forges.model import (
+    CheckFailure,
+    CiCheck,
+    ForgeComment,
+    Issue,
+    PullRequest,
+    Pushed,
+    Thread,
+    oldest_first,
+)
 from ralph.delivery.forges.services import Permission
 from ralph.errors import RalphError
+
+_ADDED = ("labeled", "add", "1")  # a label, in the words of GitHub, GitLab and Gitea
 
 
 class Account(Struct):
@@ -19,24 +31,20 @@ class Account(Struct):
 class _LabelEvent(Struct):
     label_name: str = ""
     author: str = ""
-    # That a label was added is told by GitHub's event, GitLab's action and Gitea's body.
     event: str = ""
-    action: str = ""
-    body: str = ""
 
 
 class ServiceAdapter(ABC):
     client: ApiClient
-    NAME = ""  # under which `services.toml` lists the permissions that it needs
 
     def attempt(self, permission: Permission, base: str) -> None:
         """Raise `Refused` if the token lacks a permission."""
         path = permission.path.format(adapter=self, base=segment(base))
-        if permission.creates:
-            with unless_refused(400, 422):  # the request is empty, so nothing is created
+        with unless_refused(*permission.harmless):
+            if permission.creates:
                 self.client.send("POST", path)
-        else:
-            self.client.get(path, object)
+            else:
+                self.client.get(path, object)
 
 
 class Builds(ServiceAdapter):
@@ -57,9 +65,12 @@ class Builds(ServiceAdapter):
 
 
 class Forge(ServiceAdapter):
-    """Issues, pull requests and reviews. `pushed_to` names the repository with the branches, if that is another."""
+    """Issues, pull requests and reviews, in GitHub's words where forges differ.
 
-    PULLS, COMMENTS, EVENTS, OPEN = "pulls", "comments", "events", "open"  # GitHub's words
+    `pushed_to` names the repository with the branches, if that is another.
+    """
+
+    PULLS, COMMENTS, EVENTS, OPEN = "pulls", "comments", "events", "open"
 
     def __init__(self, client: ApiClient, repository: str, pushed_to: str) -> None:
         self.client = client
@@ -88,25 +99,25 @@ class Forge(ServiceAdapter):
     def labelled(self, label: str) -> list[Issue]:
         """List the open issues, oldest first. A forge may answer a label that it does not know with every issue."""
         listed = self.client.each("issues", Issue, labels=label, state=self.OPEN)
-        issues = (issue for issue in listed if issue.pull_request is None and issue.has_label(label))
-        return sorted(issues, key=lambda issue: int(issue.id))
+        return oldest_first(issue for issue in listed if issue.pull_request is None and issue.has_label(label))
 
     def labeller(self, issue: str, label: str) -> str | None:
         """Name the user who applied the label last."""
         events = self.client.each(f"issues/{issue}/{self.EVENTS}", _LabelEvent)
-        added = (each for each in events if each.event == "labeled" or each.action == "add" or each.body == "1")
-        return {each.label_name.casefold(): each.author for each in added}.get(label.casefold())
+        return {each.label_name.casefold(): each.author for each in events if each.event in _ADDED}.get(
+            label.casefold()
+        )
 
     def comments(self, issue: str) -> list[ForgeComment]:
         """List everyone's comments, oldest first. Pass them through `reviews.trusted` before acting on them."""
         listed = self.client.each(f"issues/{issue}/{self.COMMENTS}", ForgeComment)
-        return sorted((each for each in listed if not each.system), key=lambda comment: int(comment.id))
+        return oldest_first(each for each in listed if not each.system)
 
     def comment(self, issue: str, body: str) -> None:
         self.client.send("POST", f"issues/{issue}/{self.COMMENTS}", body=body)
 
-    @abstractmethod
-    def edit_comment(self, issue: str, comment: str, body: str) -> None: ...
+    def edit_comment(self, issue: str, comment: str, body: str) -> None:
+        self.client.send("PATCH", f"issues/comments/{comment}", body=body)
 
     def pull(self, number: int) -> PullRequest:
         return self.client.get(f"{self.PULLS}/{number}", PullRequest)
@@ -120,13 +131,12 @@ class Forge(ServiceAdapter):
         try:
             return self._create_pull(branch, base, title, body, draft)
         except Refused as refusal:
-            twin = self.find_pull(branch, base) if refusal.status in (409, 422) else None
-            if twin and twin.state == "open":
+            if refusal.status in (409, 422) and (twin := self.find_pull(branch, base)) and twin.state == "open":
                 return twin
             raise
 
-    @abstractmethod
-    def describe_pull(self, number: int, body: str) -> None: ...
+    def describe_pull(self, number: int, body: str) -> None:
+        self.client.send("PATCH", f"pulls/{number}", body=body)
 
     @abstractmethod
     def threads(self, number: int) -> list[Thread]:
@@ -136,7 +146,7 @@ class Forge(ServiceAdapter):
     def reply(self, number: int, thread: Thread, body: str) -> None: ...
 
     @abstractmethod
-    def _pulls(self, branch: str, base: str) -> list[PullRequest]: ...
+    def _pulls(self, branch: str, base: str) -> Iterable[PullRequest]: ...
 
     @abstractmethod
     def _create_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> PullRequest: ...

@@ -1,5 +1,6 @@
 """A commit's CI on CircleCI."""
 
+from dataclasses import dataclass
 from itertools import islice
 
 import msgspec
@@ -7,10 +8,9 @@ from msgspec import Struct
 
 from ralph.delivery.forges.adapters import Builds
 from ralph.delivery.forges.http import ApiClient
-from ralph.delivery.forges.model import CheckFailure, CiCheck, Execution, PullRequest, ReportedTest, failed_tests
+from ralph.delivery.forges.model import BAD, CheckFailure, CiCheck, Execution, PullRequest, ReportedTest, failed_tests
 
 _RECENT_PIPELINES = 200
-_BAD = ("failed", "broken", "blocked")
 
 
 class _Message(Struct):
@@ -47,16 +47,14 @@ class _CircleStep(Struct):
     actions: list[_Action] = []
 
 
+@dataclass
 class CircleCI(Builds):
-    NAME = "circleci"
-
-    def __init__(self, client: ApiClient, slug: str, *, from_fork: bool) -> None:
-        self.client = client
-        self.slug = slug
-        self._from_fork = from_fork
+    client: ApiClient
+    slug: str
+    from_fork: bool
 
     def checks(self, pull: PullRequest, commit: str) -> list[CiCheck]:
-        branch = f"pull/{pull.number}" if self._from_fork else pull.branch
+        branch = f"pull/{pull.number}" if self.from_fork else pull.branch
         recent = self.client.each(f"v2/project/{self.slug}/pipeline", _CirclePipeline, "items", branch=branch)
         checks = []
         workflows = []
@@ -74,18 +72,18 @@ class CircleCI(Builds):
             elif all(workflow.tag == "setup" for workflow in own):
                 checks.append(CiCheck(f"the workflows of {name}", "missing", pipeline.id))
         newest = {workflow.name: workflow for workflow in sorted(workflows, key=lambda each: each.created_at)}
-        return [*checks, *(check for workflow in newest.values() for check in self._checks(workflow))]
+        for workflow in newest.values():
+            checks += self._checks(workflow)
+        return checks
 
     def failure(self, check: CiCheck) -> CheckFailure:
         if not check.details:
             return CheckFailure()
         results = self.client.each(f"v2/project/{self.slug}/{check.details}/tests", ReportedTest, "items", (403, 404))
         tests = failed_tests(results)
-        kind, _, project = self.slug.partition("/")
-        old_kind = {"gh": "github", "bb": "bitbucket"}.get(kind, kind)
-        for step in self.client.each(
-            f"v1.1/project/{old_kind}/{project}/{check.details}", _CircleStep, "steps", (403, 404)
-        ):
+        job = f"v1.1/project/{self.slug}/{check.details}"
+        job = job.replace("project/gh/", "project/github/").replace("project/bb/", "project/bitbucket/")
+        for step in self.client.each(job, _CircleStep, "steps", (403, 404)):
             # A step has one action for each parallel node.
             if failed := [action for action in step.actions if action.failed or action.status == "failed"]:
                 return CheckFailure("\n".join(map(self._output, failed)), step.name, tests)
@@ -95,25 +93,22 @@ class CircleCI(Builds):
         self.client.send("POST", f"v2/workflow/{handle}/rerun", from_failed=True)
 
     def _checks(self, workflow: _CircleWorkflow) -> list[CiCheck]:
-        state = workflow.state
         if workflow.status == "failed" and workflow.auto_rerun_number < workflow.max_auto_reruns:
-            state = "running"  # CircleCI is about to run it again by itself
-        url = f"https://app.circleci.com/pipelines/workflows/{workflow.id}"
-        jobs = self.client.each(f"v2/workflow/{workflow.id}/job", _CircleJob, "items") if state in _BAD else ()
+            workflow.status = "running"  # CircleCI is about to run it again by itself
+        in_workflow = {"url": f"https://app.circleci.com/pipelines/workflows/{workflow.id}", "rerun": workflow.id}
+        jobs = self.client.each(f"v2/workflow/{workflow.id}/job", _CircleJob, "items") if workflow.state in BAD else ()
         culprits = [
             job.as_check(
                 name=f"{workflow.name} / {job.name}",
                 id=f"{workflow.id}/{job.name}",
-                url=url,
                 summary=f"The job's status is {job.status}.",
                 details=job.job_number,
-                rerun=workflow.id,
+                **in_workflow,
             )
             for job in jobs
-            if job.state in _BAD
+            if job.state in BAD
         ]
-        summary = f"The workflow's status is {workflow.status}."
-        return culprits or [workflow.as_check(state=state, url=url, summary=summary, rerun=workflow.id)]
+        return workflow.with_jobs(culprits, **in_workflow)
 
     def _output(self, action: _Action) -> str:
         text = action.output_url and self.client.download_public(action.output_url)

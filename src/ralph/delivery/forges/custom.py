@@ -75,7 +75,7 @@ class CustomBuilds(Builds):
 class _UserClass:
     def __init__(self, folder: Path, name: str, *methods: str) -> None:
         stem = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
-        self._file = file = folder / f"{stem}.py"
+        file = folder / f"{stem}.py"
         cure = f"Write it like this:\n\nclass {name}:{_EXAMPLES[methods[0]]}"
         if not file.is_file():
             cause = f"{file} does not exist."
@@ -83,7 +83,7 @@ class _UserClass:
                 cause = f"{stem}.rb is Ruby, and Ralph's adapters are Python: {cause}"
             raise RalphError(cause, cure)
         module = ModuleType(f"wralph_{stem}")
-        module.__file__ = str(file)
+        self._file = module.__file__ = str(file)
         sys.modules[module.__name__] = module
         try:
             # Compiled here, since the import system would leave a __pycache__ in the user's checkout.
@@ -91,8 +91,9 @@ class _UserClass:
             self._instance = getattr(module, name)()
         except Exception as error:
             raise self._failed(f"Loading {name}", error) from error
-        if absent := [method for method in methods if not hasattr(self._instance, method)]:
-            raise RalphError(f"{name} in {file} has no method {absent[0]}.", cure)
+        for method in methods:
+            if not hasattr(self._instance, method):
+                raise RalphError(f"{name} in {file} has no method {method}.", cure)
 
     def call(self, method: str, *arguments: object, **optional: object) -> object:
         """Call a method, with those of the optional arguments that the method asks for."""
@@ -105,8 +106,8 @@ class _UserClass:
             raise self._failed(method, error) from error
 
     def _failed(self, what: str, error: Exception) -> RalphError:
-        lines = [
-            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(self._file)
-        ]
-        where = f"{self._file}, line {lines[-1]}" if lines else self._file
+        where = self._file
+        for frame in traceback.extract_tb(error.__traceback__):
+            if frame.filename == self._file:
+                where = f"{self._file}, line {frame.lineno}"
         return RalphError(f"{what} failed in {where}: {type(error).__name__}: {one_line(str(error))}.", "Correct it.")

@@ -1,5 +1,6 @@
 """Gitea and Forgejo. Their API looks like GitHub's, and differs where this module says so."""
 
+from collections.abc import Iterable
 from itertools import count, islice
 from typing import TypeVar
 
@@ -8,7 +9,7 @@ from msgspec import Struct
 from ralph.delivery.forges.adapters import Account
 from ralph.delivery.forges.http import ApiClient, segment, unless_refused
 from ralph.delivery.forges.hub import Hub, HubReview
-from ralph.delivery.forges.model import ForgeComment, PullRequest, Thread
+from ralph.delivery.forges.model import ForgeComment, PullRequest, Thread, oldest_first
 
 T = TypeVar("T")
 _RECENT_PULLS = 200  # of the closed ones
@@ -32,7 +33,6 @@ class _LineComment(ForgeComment, frozen=True, kw_only=True):
 
 
 class Gitea(Hub):
-    NAME = "gitea"
     EVENTS = "timeline"
 
     def can_write(self, user: str) -> bool:
@@ -64,7 +64,7 @@ class Gitea(Hub):
                 remarks += self.client.get(f"{path}/{review.id}/comments", list[_LineComment])
         # There are no threads, only comments on the same line. Lines of the old version count down from zero.
         lines: dict[tuple[str, int], list[_LineComment]] = {}
-        for remark in sorted(remarks, key=lambda remark: int(remark.id)):
+        for remark in oldest_first(remarks):
             lines.setdefault((remark.path, remark.position or -remark.original_position), []).append(remark)
         threads = self._summaries(number, reviews)
         for (file, line), on_line in lines.items():
@@ -82,7 +82,7 @@ class Gitea(Hub):
         remark = {"path": thread.path, "body": body, "new_position" if line > 0 else "old_position": abs(line)}
         self.client.send("POST", f"pulls/{number}/reviews", event="COMMENT", comments=[remark])
 
-    def _pulls(self, branch: str, base: str) -> list[PullRequest]:
+    def _pulls(self, branch: str, base: str) -> Iterable[PullRequest]:
         # `?head=` is ignored, and this gives the first pull request between the two branches, not the latest.
         first = self.client.optional(f"pulls/{segment(base)}/{segment(self.head_label(branch))}", PullRequest)
         if first and first.state == "open":
@@ -91,8 +91,8 @@ class Gitea(Hub):
         if first:
             listed += islice(self.client.each("pulls", _GiteaPull, state="closed", sort="recentupdate"), _RECENT_PULLS)
         source = (self.fork or self.repository).casefold()
-        own = [pull for pull in listed if pull.head_label == branch and pull.head_repo_full_name.casefold() == source]
-        return [*own, first] if first else [*own]
+        own = (pull for pull in listed if pull.head_label == branch and pull.head_repo_full_name.casefold() == source)
+        return filter(None, [*own, first])
 
     def _create_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> PullRequest:
         title = f"WIP: {title}" if draft else title

@@ -1,15 +1,15 @@
 """A commit's CI on Gitea and Forgejo. Their Actions report as commit statuses, like any other service."""
 
 import re
+from collections.abc import Iterable
 
 from msgspec import Struct
 
 from ralph.delivery.forges.gitea import every_page
 from ralph.delivery.forges.http import Refused, segment, unless_refused
-from ralph.delivery.forges.hub import CommitStatus, HubChecks, HubRepository
-from ralph.delivery.forges.model import CheckFailure, CiCheck, Execution, PullRequest, Pushed, expecting
+from ralph.delivery.forges.hub import HubChecks, HubRepository
+from ralph.delivery.forges.model import CheckFailure, CiCheck, Execution, PullRequest, Pushed, expecting, oldest_first
 from ralph.delivery.forges.services import FACTS
-from ralph.delivery.forges.workflows import Workflow
 
 _JOB_LINK = re.compile(r"(?P<run>.*/actions/runs/\d+)/jobs/(?P<job>\d+)(?:/attempt/\d+)?")
 _NO_RUNS = "Gitea lists a commit's runs only for an owner's token."
@@ -21,8 +21,6 @@ class _Branch(Struct):
 
 
 class GiteaChecks(HubChecks):
-    NAME = "gitea_checks"
-
     def checks(self, pull: PullRequest, commit: str) -> list[CiCheck]:
         branch = self.client.optional(f"branches/{segment(pull.base)}", _Branch) or _Branch()
         return expecting(self._statuses(commit), branch.status_check_contexts if branch.enable_status_check else ())
@@ -36,7 +34,7 @@ class GiteaChecks(HubChecks):
             return CheckFailure(withheld=_NO_RUNS)
         jobs = self.client.each(f"{run}/jobs", Execution, "jobs", absent=(403, 404))
         # A status links to its job by the job's address, or by its place in the run where jobs have none.
-        for place, job in enumerate(sorted(jobs, key=lambda job: int(job.id))):
+        for place, job in enumerate(oldest_first(jobs)):
             own = _JOB_LINK.fullmatch(job.url)
             is_linked = link["job"] == (own["job"] if own else str(place))
             if is_linked and (log := self.client.download(f"actions/jobs/{job.id}/logs")):
@@ -57,12 +55,10 @@ class GiteaChecks(HubChecks):
 
     def _statuses(self, commit: str) -> list[CiCheck]:
         checks = []
-        for status in every_page(self.client, f"commits/{commit}/status", CommitStatus, "statuses"):
-            said = status.description.partition(" after ")[0]
+        for status in every_page(self.client, f"commits/{commit}/status", Execution, "statuses"):
+            state = FACTS.described_states.get(status.summary.partition(" after ")[0], status.state)
             link = _JOB_LINK.fullmatch(status.url)
-            state = FACTS.described_states.get(said) or status.state
-            rerun = f"{commit} {link['run']}" if link else ""
-            checks.append(status.as_check(state=state, summary=status.description, rerun=rerun))
+            checks.append(status.as_check(state=state, rerun=f"{commit} {link['run']}" if link else ""))
         return checks
 
     def _workflow_folders(self, pushed: Pushed) -> list[str]:
@@ -73,7 +69,7 @@ class GiteaChecks(HubChecks):
                 folders.insert(0, ".forgejo/workflows")
         return folders
 
-    def _not_started(self, due: list[Workflow], checks: list[CiCheck]) -> list[Workflow]:
+    def _not_started(self, due: Iterable[CiCheck], checks: list[CiCheck]) -> list[CiCheck]:
         absent = [workflow for workflow in due if not any(_is_job_of(check, workflow) for check in checks)]
         return absent if absent and self.client.get("", HubRepository).has_actions else []
 
@@ -84,8 +80,7 @@ class GiteaChecks(HubChecks):
         return {check.name for check in self._statuses(commit) if not check.rerun}
 
 
-def _is_job_of(check: CiCheck, workflow: Workflow) -> bool:
+def _is_job_of(check: CiCheck, due: CiCheck) -> bool:
     """Tell by the status's name, `WORKFLOW / JOB (EVENT)`. Some versions leave out a name that the file lacks."""
-    if workflow.name == workflow.file and check.name.lstrip().startswith("/ "):
-        return True
-    return check.name.startswith(f"{workflow.name} / ")
+    is_nameless = due.workflow.endswith(f"/{due.name}")
+    return check.name.startswith(f"{due.name} / ") or (is_nameless and check.name.lstrip().startswith("/ "))

@@ -5,9 +5,9 @@ from functools import cached_property, partial
 from typing import Any, Generic, TypeVar
 
 import msgspec
-from msgspec import Struct, field
+from msgspec import Struct
 
-from ralph.delivery.forges.http import ApiClient, Refused, Unavailable, unless_refused
+from ralph.delivery.forges.http import Refused, Unavailable, unless_refused
 from ralph.delivery.forges.hub import Hub, HubReview
 from ralph.delivery.forges.model import ForgeComment, PullRequest, Thread
 from ralph.text import one_line
@@ -42,8 +42,8 @@ class _Answer(Struct):
 
 class _Page(Struct, Generic[T]):
     nodes: list[T]
-    has_next: bool = field(name="pageInfo_hasNextPage")
-    cursor: str = field(name="pageInfo_endCursor", default="")
+    has_next: bool
+    cursor: str = ""
 
     def with_rest(self, ask: "Callable[..., _Page[T]]") -> Iterator[T]:
         """Go through these nodes and those of all later pages."""
@@ -52,12 +52,8 @@ class _Page(Struct, Generic[T]):
             yield from ask(after=self.cursor).with_rest(ask)
 
 
-class _Remark(Struct):
-    id: str
-    body: str
-    state: str = ""
-    author_login: str = ""
-    author_kind: str = field(name="author___typename", default="")
+class _Remark(HubReview, frozen=True):
+    author_kind: str = ""
 
 
 class _Thread(Struct, rename="camel"):
@@ -69,13 +65,11 @@ class _Thread(Struct, rename="camel"):
 
 
 class GitHub(Hub):
-    NAME = "github"
-
     @cached_property
     def me(self) -> str:
         with unless_refused(403, 404):  # an app's token has no /user
             return super().me
-        return query(self.client, "{ viewer { login } }", "viewer_login", str)
+        return self.query("{ viewer { login } }", "viewer_login", str)
 
     def can_write(self, user: str) -> bool:
         """Tell whether a user may push. `author_association` says only how someone is related."""
@@ -84,22 +78,19 @@ class GitHub(Hub):
         return user.casefold() == self.owner.casefold()
 
     def threads(self, number: int) -> list[Thread]:
-        where = "repository_pullRequest_reviewThreads"
-        ask = partial(
-            query, self.client, _THREADS, where, _Page[_Thread], owner=self.owner, name=self.name, number=number
-        )
-        inline = [self._parsed(thread) for thread in ask(after=None).with_rest(ask) if not thread.is_resolved]
+        ask = partial(self.query, _THREADS, "repository_pullRequest_reviewThreads", _Page[_Thread], number=number)
+        inline = [self._parsed(thread) for thread in ask().with_rest(ask) if not thread.is_resolved]
         return self._summaries(number, self.client.each(f"pulls/{number}/reviews", HubReview)) + inline
 
     def reply(self, number: int, thread: Thread, body: str) -> None:
         if thread.path:
-            query(self.client, _REPLY, "", object, id=thread.id, body=body)
+            self.query(_REPLY, "", object, id=thread.id, body=body)
         else:
             self.comment(str(number), body)
 
-    def _pulls(self, branch: str, base: str) -> list[PullRequest]:
+    def _pulls(self, branch: str, base: str) -> Iterator[PullRequest]:
         head = self.head_label(branch) if self.fork else f"{self.owner}:{branch}"
-        return list(self.client.each("pulls", PullRequest, head=head, state="all"))
+        return self.client.each("pulls", PullRequest, head=head, state="all")
 
     def _create_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> PullRequest:
         head = {"head": self.head_label(branch)}
@@ -108,24 +99,27 @@ class GitHub(Hub):
         return self.client.post("pulls", PullRequest, **head, base=base, title=title, body=body, draft=draft)
 
     def _parsed(self, thread: _Thread) -> Thread:
-        ask = partial(query, self.client, _MORE_COMMENTS, "node_comments", _Page[_Remark], id=thread.id)
+        ask = partial(self.query, _MORE_COMMENTS, "node_comments", _Page[_Remark], id=thread.id)
         # REST calls an app "name[bot]". Without the suffix it would pass for the person of that name.
         comments = tuple(
-            ForgeComment(each.id, each.author_login + ("[bot]" if each.author_kind == "Bot" else ""), each.body)
+            ForgeComment(each.id, each.author + ("[bot]" if each.author_kind == "Bot" else ""), each.body)
             for each in thread.comments.with_rest(ask)
             if each.state != "PENDING"
         )
         return Thread(thread.id, comments, thread.path, thread.line)
 
+    def query(self, text: str, where: str, shape: type[T], /, **variables: object) -> T:
+        """Make a GraphQL request, which may use `$owner` and `$name`, and give one field of its data.
 
-def query(client: ApiClient, text: str, where: str, shape: type[T], /, **variables: object) -> T:
-    """Make a GraphQL request, and give one field of its data. A field that is absent reads as empty text."""
-    # Enterprise serves REST at /api/v3 and GraphQL at /api/graphql.
-    path = "/../graphql" if client.url.endswith("/v3") else "/graphql"
-    answer = client.post(path, _Answer, query=text, variables=variables)
-    for problem in answer.errors:  # they come with HTTP 200
-        cause = f"GitHub refused a GraphQL request: {one_line(problem.message)}"
-        if problem.type in ("RATE_LIMIT", "RATE_LIMITED"):
-            raise Unavailable(cause, "Try again later.")
-        raise Refused(cause, status=_STATUS_OF_ERROR.get(problem.type, 0))
-    return msgspec.convert(answer.data.get(where, ""), shape, strict=False)
+        A field that is absent reads as empty text.
+        """
+        # Enterprise serves REST at /api/v3 and GraphQL at /api/graphql.
+        path = "/../graphql" if self.client.url.endswith("/v3") else "/graphql"
+        variables.update(owner=self.owner, name=self.name)
+        answer = self.client.post(path, _Answer, query=text, variables=variables)
+        for problem in answer.errors:  # they come with HTTP 200
+            cause = f"GitHub refused a GraphQL request: {one_line(problem.message)}"
+            if problem.type in ("RATE_LIMIT", "RATE_LIMITED"):
+                raise Unavailable(cause, "Try again later.")
+            raise Refused(cause, status=_STATUS_OF_ERROR.get(problem.type, 0))
+        return msgspec.convert(answer.data.get(where, ""), shape, strict=False)

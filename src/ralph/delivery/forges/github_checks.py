@@ -1,15 +1,14 @@
 """A commit's CI on GitHub: workflow runs, other apps' check runs, and commit statuses. No one of them is complete."""
 
-from functools import partial
+from collections.abc import Iterable
 
 from msgspec import Struct
 
-from ralph.delivery.forges.github import query
+from ralph.delivery.forges.github import GitHub
 from ralph.delivery.forges.http import Refused, segment, unless_refused
-from ralph.delivery.forges.hub import CommitStatus, HubChecks
-from ralph.delivery.forges.model import CheckFailure, CiCheck, Execution, PullRequest, expecting
-from ralph.delivery.forges.services import CheckState, Permission, state_of
-from ralph.delivery.forges.workflows import Workflow
+from ralph.delivery.forges.hub import HubChecks
+from ralph.delivery.forges.model import CheckFailure, CiCheck, Execution, Named, PullRequest, expecting, oldest_first
+from ralph.delivery.forges.services import CheckState, Permission
 
 _HIDDEN = "a check that this token may not list"
 _ROLLUP = """query($owner: String!, $name: String!, $commit: String!) {
@@ -34,9 +33,8 @@ class _CheckRun(Execution):
     check_suite_id: int = -1
     app_slug: str = ""
 
-    @property
-    def said(self) -> str:
-        return "\n".join(filter(None, [self.output_title, self.output_summary, self.output_text]))
+    def __post_init__(self) -> None:
+        self.summary = f"{self.output_title}\n{self.output_summary}\n{self.output_text}".strip()
 
 
 class _Annotation(Struct):
@@ -46,16 +44,12 @@ class _Annotation(Struct):
     message: str = ""
 
 
-class _RequiredCheck(Struct):
-    context: str
-
-
 class _BranchRule(Struct):
-    parameters_required_status_checks: list[_RequiredCheck] = []
+    parameters_required_status_checks: list[Named] = []
 
 
 class GitHubChecks(HubChecks):
-    NAME = "github_checks"
+    forge: GitHub
 
     def attempt(self, permission: Permission, base: str) -> None:
         if permission.path:
@@ -64,23 +58,18 @@ class GitHubChecks(HubChecks):
             self._overall_state(base)
 
     def checks(self, pull: PullRequest, commit: str) -> list[CiCheck]:
-        listed = self.client.each("actions/runs", _WorkflowRun, "workflow_runs", absent=(404,), head_sha=commit)
-        runs = sorted(listed, key=lambda run: int(run.id))
+        runs = oldest_first(self.client.each("actions/runs", _WorkflowRun, "workflow_runs", (404,), head_sha=commit))
         newest = {(run.workflow_id, run.event): run for run in runs if run.head_sha == commit}
         replaced = {run.check_suite_id for run in runs if run not in newest.values()}
         jobs = [check for run in newest.values() for check in self._jobs(run)]
-        check_runs = self._check_runs(commit)
         statuses = self._statuses(commit)
-        if check_runs is None:
-            others = self._hidden(commit, [*jobs, *statuses])
-        else:
-            known = {job.id for job in jobs}
-            others = [
-                run.as_check(summary=run.said, details="check")
-                for run in check_runs
-                if run.id not in known and run.check_suite_id not in replaced
-            ]
-        return expecting([*jobs, *others, *statuses], self._required(pull.base))
+        check_runs = self._check_runs(commit)
+        others = self._hidden(commit, jobs + statuses) if check_runs is None else []
+        known = {job.id for job in jobs}
+        for run in check_runs or ():
+            if run.id not in known and run.check_suite_id not in replaced:
+                others.append(run.as_check(details="check"))
+        return expecting(jobs + others + statuses, self._required(pull.base))
 
     def failure(self, check: CiCheck) -> CheckFailure:
         if not check.details:
@@ -89,51 +78,39 @@ class GitHubChecks(HubChecks):
         tests = tuple(f"{n.path}:{n.start_line}: {n.message}" for n in notes if n.annotation_level == "failure")
         if check.details == "check":
             return CheckFailure(tests=tests)
-        job = self.client.optional(f"actions/jobs/{check.id}", Execution) or Execution()
-        return CheckFailure(self.client.download(f"actions/jobs/{check.id}/logs"), job.failed_step, tests)
+        path = f"actions/jobs/{check.id}"
+        job = self.client.optional(path, Execution) or Execution()
+        return CheckFailure(self.client.download(f"{path}/logs"), job.failed_step, tests)
 
     def _jobs(self, run: _WorkflowRun) -> list[CiCheck]:
         path = f"actions/runs/{run.id}"
-        jobs = list(self.client.each(f"{path}/jobs", Execution, "jobs"))
-        in_run = partial(Execution.as_check, rerun=f"{path}/rerun-failed-jobs", workflow=run.path.partition("@")[0])
+        in_run = {"rerun": f"{path}/rerun-failed-jobs", "workflow": run.path.partition("@")[0]}
         checks = []
-        for job in jobs:
+        for job in self.client.each(f"{path}/jobs", Execution, "jobs"):
             state, summary = self._judge(run, job)
-            checks.append(in_run(job, state=state, summary=summary, details="job"))
-        # A job that ran out of time is cancelled, and its run may count as failed.
-        if any(job.state == run.state or (job.state, run.state) == ("broken", "failed") for job in jobs):
-            return checks
-        # Only the run tells of jobs that are yet to start, a workflow that cannot start, and a wait for approval.
-        summary = f"The workflow's run is {run.conclusion or run.status}."
-        return [*checks, in_run(run, name=run.name or "workflow", id=f"{run.id}/{run.run_attempt}", summary=summary)]
+            checks.append(job.as_check(state=state, summary=summary, details="job", **in_run))
+        return run.with_jobs(checks, name=run.name or "workflow", id=f"{run.id}/{run.run_attempt}", **in_run)
 
     def _judge(self, run: _WorkflowRun, job: Execution) -> tuple[CheckState, str]:
         """Tell a job's state and the reason for it. Its conclusion alone does not say whose fault it is."""
         if run.state == "passed" and job.state == "failed":
             return "skipped", ""  # it has continue-on-error
         if job.conclusion == "cancelled" and job.steps:
-            return self._judge_cancelled(run, job)
+            notes = self._annotations(job.id)
+            if notes is None and run.run_attempt > 1:
+                return "failed", "The job was cancelled part-way again, so it probably hangs until its time is up."
+            for note in notes or ():
+                if "exceeded the maximum execution time" in note.message:
+                    return "failed", note.message
         if job.conclusion == "failure" and job.steps == []:
-            return self._judge_stepless(job)
+            notes = self._annotations(job.id) or []
+            # GitHub's own notes have this path. Others are a test reporter's, whose check is listed among the jobs.
+            if all(note.path == ".github" for note in notes):
+                said = " ".join(note.message for note in notes if note.annotation_level == "failure")
+                if "was not started because" in said:
+                    return "blocked", said
+                return "broken", said or "It failed before its first step, as it does when billing has stopped Actions."
         return job.state, ""
-
-    def _judge_cancelled(self, run: _WorkflowRun, job: Execution) -> tuple[CheckState, str]:
-        notes = self._annotations(job.id)
-        if notes is None and run.run_attempt > 1:
-            return "failed", "The job was cancelled part-way again, so it probably hangs until its time is up."
-        for note in notes or ():
-            if "exceeded the maximum execution time" in note.message:
-                return "failed", note.message
-        return "broken", ""
-
-    def _judge_stepless(self, job: Execution) -> tuple[CheckState, str]:
-        notes = self._annotations(job.id) or []
-        if any(note.path != ".github" for note in notes):  # GitHub's own notes have that path
-            return "failed", ""  # a test reporter's check, which is listed among the jobs
-        said = " ".join(note.message for note in notes if note.annotation_level == "failure")
-        if "was not started because" in said:
-            return "blocked", said
-        return "broken", said or "It failed before its first step, as it does when billing has stopped Actions."
 
     def _annotations(self, check_run: str) -> list[_Annotation] | None:
         with unless_refused(403, 404):
@@ -160,28 +137,26 @@ class GitHubChecks(HubChecks):
 
     def _overall_state(self, commit: str) -> str:
         """Ask for the sum of a commit's checks, which a token may read even if it may not list them. Empty if none."""
-        where = "repository_object_statusCheckRollup_state"
-        return query(self.client, _ROLLUP, where, str, owner=self.forge.owner, name=self.forge.name, commit=commit)
+        return self.forge.query(_ROLLUP, "repository_object_statusCheckRollup_state", str, commit=commit)
 
     def _statuses(self, commit: str) -> list[CiCheck]:
         """List a commit's statuses. Their combined state is no use: it reads "pending" when there are none."""
-        listed = self.client.each(f"commits/{commit}/status", CommitStatus, "statuses")
-        return [each.as_check(state=state_of(each.github_state), summary=each.description) for each in listed]
+        return [each.as_check() for each in self.client.each(f"commits/{commit}/status", Execution, "statuses")]
 
     def _required(self, base: str) -> list[str]:
-        protected = "protection_required_status_checks_contexts"
-        names = self.client.optional(f"branches/{segment(base)}", list[str], protected) or []
+        path = f"branches/{segment(base)}"
+        names = self.client.optional(path, list[str], "protection_required_status_checks_contexts") or []
         try:
-            for rule in self.client.each(f"rules/branches/{segment(base)}", _BranchRule, absent=(404,)):
-                names += [check.context for check in rule.parameters_required_status_checks]
+            for rule in self.client.each(f"rules/{path}", _BranchRule, absent=(404,)):
+                names += [check.name for check in rule.parameters_required_status_checks]
         except Refused as refusal:
             if "upgrade to github" not in refusal.cause.lower():  # the repository's plan has no rulesets
                 raise
         return names
 
-    def _not_started(self, due: list[Workflow], checks: list[CiCheck]) -> list[Workflow]:
+    def _not_started(self, due: Iterable[CiCheck], checks: list[CiCheck]) -> list[CiCheck]:
         ran = {check.workflow for check in checks}
-        return [workflow for workflow in due if workflow.path not in ran]
+        return [each for each in due if each.workflow not in ran]
 
     def _last_merged(self, base_commit: str) -> PullRequest | None:
         pulls = self.client.each(f"commits/{base_commit}/pulls", PullRequest, absent=(404,))

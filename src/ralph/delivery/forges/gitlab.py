@@ -35,7 +35,6 @@ class _Project(Struct):
 
 
 class GitLab(Forge):
-    NAME = "gitlab"
     PULLS = "merge_requests"
     COMMENTS = "notes"
     EVENTS = "resource_label_events"
@@ -80,15 +79,16 @@ class GitLab(Forge):
         return [each for each in listed if each.source_project_id == (self.fork or each.target_project_id)]
 
     def _create_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> PullRequest:
-        fields: dict[str, object] = {
-            "source_branch": branch,
-            "target_branch": base,
-            "title": f"Draft: {title}" if draft else title,
-            "description": _inert(body),
-        }
-        if self.fork:
-            fields["target_project_id"] = self.client.get("", int, "id")
-        return self.client.post(f"{self.source_project}/merge_requests", PullRequest, **fields)
+        target = {"target_project_id": self.client.get("", int, "id")} if self.fork else {}
+        return self.client.post(
+            f"{self.source_project}/merge_requests",
+            PullRequest,
+            source_branch=branch,
+            target_branch=base,
+            title=f"Draft: {title}" if draft else title,
+            description=_inert(body),
+            **target,
+        )
 
 
 def _inert(text: str) -> str:

@@ -1,7 +1,5 @@
 """A commit's CI on GitLab: its branch pipelines, its merge request's pipeline, and their children."""
 
-from functools import partial
-
 from msgspec import Struct
 
 from ralph.delivery.forges.adapters import Builds
@@ -15,6 +13,7 @@ from ralph.delivery.forges.model import (
     Pushed,
     ReportedTest,
     failed_tests,
+    oldest_first,
 )
 from ralph.delivery.forges.services import FACTS, CheckState
 
@@ -40,7 +39,6 @@ class _TestedRequest(Struct):
 
 class _GitLabJob(Execution):
     allow_failure: bool = False
-    failure_reason: str = ""
     downstream_pipeline: _GitLabPipeline | None = None
 
 
@@ -50,8 +48,6 @@ class _Suite(Struct):
 
 
 class GitLabPipelines(Builds):
-    NAME = "gitlab_pipelines"
-
     def __init__(self, forge: GitLab) -> None:
         self.forge = forge
         self.client = forge.client
@@ -63,7 +59,7 @@ class GitLabPipelines(Builds):
         head = self.client.get(f"merge_requests/{pull.number}", _TestedRequest).head_pipeline
         if head and self._tests(head, commit):
             listed.append(head)
-        newest = {(each.ref, each.source): each for each in sorted(listed, key=lambda each: int(each.id))}
+        newest = {(each.ref, each.source): each for each in oldest_first(listed)}
         return [check for pipeline in newest.values() for check in self._checks(pipeline)]
 
     def unreported(self, pull: PullRequest, pushed: Pushed, checks: list[CiCheck]) -> list[CiCheck]:
@@ -89,47 +85,41 @@ class GitLabPipelines(Builds):
         return pipeline.sha == commit
 
     def _checks(self, pipeline: _GitLabPipeline) -> list[CiCheck]:
-        state = pipeline.state
         path = pipeline.path
-        in_pipeline = partial(Execution.as_check, details=path, workflow=pipeline.source)
+        in_pipeline = {"details": path, "workflow": pipeline.source}
         checks = []
         for job in self.client.each(f"{path}/jobs", _GitLabJob):
             rerun = f"/projects/{pipeline.project_id}/jobs/{job.id}/retry"
-            checks.append(in_pipeline(job, state=_state(job, state), summary=job.failure_reason, rerun=rerun))
+            checks.append(job.as_check(state=_state(job, pipeline), rerun=rerun, **in_pipeline))
         for name in "bridges", "trigger_jobs":  # the second is the newer name
             if bridges := list(self.client.each(f"{path}/{name}", _GitLabJob, absent=(404,))):
                 break
         for bridge in bridges:
             if not bridge.allow_failure:
                 checks += self._downstream(pipeline, bridge)
-        explained = ("failed", "broken", "blocked") if state == "failed" else (state,)
-        if any(check.state in explained for check in checks):
-            return checks
         name = f"pipeline {pipeline.id}"
-        summary = f"The pipeline's status is {pipeline.status}."
-        return [*checks, in_pipeline(pipeline, name=name, id=name, summary=summary, rerun=f"{path}/retry")]
+        return pipeline.with_jobs(checks, name=name, id=name, rerun=f"{path}/retry", **in_pipeline)
 
     def _downstream(self, pipeline: _GitLabPipeline, bridge: _GitLabJob) -> list[CiCheck]:
         """List the checks behind a trigger job. Another project's count only if the job waits for them and fails."""
         downstream = bridge.downstream_pipeline
         if downstream and downstream.project_id == pipeline.project_id:
             return self._checks(downstream)
-        state = _state(bridge, pipeline.state)
+        state = _state(bridge, pipeline)
         if state in ("passed", "skipped"):
             return []  # it has only started something
         if downstream and bridge.status == "failed":
             with unless_refused(403, 404):
                 return self._checks(downstream)
             return [bridge.as_check(summary=downstream.url)]
-        return [bridge.as_check(state=state, summary=bridge.failure_reason, details=pipeline.path)]
+        return [bridge.as_check(state=state, details=pipeline.path)]
 
 
-def _state(job: _GitLabJob, pipeline: CheckState) -> CheckState:
-    state = job.state
-    if job.allow_failure and state in ("failed", "broken", "approval"):
+def _state(job: _GitLabJob, pipeline: _GitLabPipeline) -> CheckState:
+    if job.allow_failure and job.state in ("failed", "broken", "approval"):
         return "skipped"
-    if job.status == "created" and pipeline != "running":
+    if job.status == "created" and pipeline.state != "running":
         return "skipped"  # it waits behind a job that failed or needs approval
-    if state == "failed" and job.failure_reason:
-        return FACTS.failure_reasons.get(job.failure_reason, "broken")
-    return state
+    if job.state == "failed" and job.summary:
+        return FACTS.failure_reasons.get(job.summary, "broken")
+    return job.state

@@ -36,6 +36,7 @@ _MOST_PAGES = 200
 _CACHED_REPLIES = 1000
 _LARGEST_DOWNLOAD = 16 << 20
 _CURES = {
+    301: "Correct the remote's URL if the repository was renamed. Work on a transferred issue where it is now.",
     401: "The token is wrong or has expired: replace it, or have `forge.token_command` print a new one.",
     403: "Give the token access to this. `ralph doctor` names the permissions that it lacks.",
     404: "Check the name or number, and that the token can see this repository.",
@@ -122,7 +123,6 @@ class ApiClient:
         self.http = transport(timeout=60)
         self._wait = wait
         self._cache: dict[httpx.URL, httpx.Response] = {}
-        self._lock = threading.Lock()
 
     def get(self, path: str, shape: type[T], key: str = "", **query: object) -> T:
         """Get an object, or with `key` that one field of it. A list that is absent is empty."""
@@ -139,14 +139,10 @@ class ApiClient:
     ) -> Iterator[T]:
         """Go through a list, which each page may hold under `key`. Under an `absent` status it is empty."""
         url, shape = self._address(path, self.service.page | query), list[item]  # type: ignore[valid-type]
-        for _ in range(_MOST_PAGES):
-            try:
-                response = self._get(url)
-            except Refused as refusal:
-                if refusal.status in absent:
-                    return
-                raise
-            absent = ()  # half a list must not pass for the whole
+        for page in range(_MOST_PAGES):
+            response = self._get(url)
+            if response.status_code in absent and not page:  # half a list must not pass for the whole
+                return
             yield from self._read(response, shape, key)
             if link := response.links.get("next"):
                 # Only the query is taken over: behind a proxy the link may name another host.
@@ -180,23 +176,21 @@ class ApiClient:
 
     def _get(self, url: httpx.URL) -> httpx.Response:
         cached = self._cache.get(url)
-        response = self._request("GET", url, self.token, etag=cached.headers["etag"] if cached else "")
+        response = self._request("GET", url, self.token, headers=cached and {"If-None-Match": cached.headers["etag"]})
         if cached and response.status_code == 304:
             # The tag covers this page's body, and the list may have grown a page since.
             cached.headers.update(response.headers)
             return cached
-        if "etag" in self._accepted(response).headers:
-            with self._lock:
-                self._cache[url] = response
-                if len(self._cache) > _CACHED_REPLIES:
-                    del self._cache[next(iter(self._cache))]
+        if len(self._cache) > _CACHED_REPLIES:
+            self._cache.clear()
+        if response.is_success and "etag" in response.headers:
+            self._cache[url] = response
         return response
 
     def _request(
-        self, method: str, url: httpx.URL, token: Token | None, body: object = None, etag: str = ""
+        self, method: str, url: httpx.URL, token: Token | None, body: object = None, headers: Any = None
     ) -> httpx.Response:
         name = self.service.name
-        headers = {"If-None-Match": etag} if etag else {}
         request = self.http.build_request(
             method, url, headers=headers, json=json.loads(redact(json.dumps(body, ensure_ascii=False)))
         )
@@ -236,24 +230,18 @@ class ApiClient:
     def _accepted(self, response: httpx.Response) -> httpx.Response:
         if response.is_success:
             return response
-        name = self.service.name
         status = response.status_code
-        path = response.url.path
-        if response.has_redirect_location:
-            raise Refused(
-                f"{name} says that {path} has moved to {one_line(response.headers['location'])}.",
-                "Correct the remote's URL if the repository was renamed. Work on a transferred issue where it is now.",
-                status,
-            )
+        said = f"It has moved to {response.headers['location']}." if response.has_redirect_location else response.text
         raise Refused(
-            f"{name} answered {status} to {response.request.method} {path}: {one_line(response.text, 300)}",
-            _CURES.get(status, ""),
+            f"{self.service.name} answered {status} to {response.request.method} {response.url.path}: "
+            f"{one_line(said, 300)}",
+            _CURES.get(301 if response.is_redirect else status, ""),
             status,
         )
 
     def _read(self, response: httpx.Response, shape: type[T], key: str = "") -> T:
         try:
-            found = response.json(parse_int=str, object_hook=self._flattened)
+            found = self._accepted(response).json(parse_int=str, object_hook=self._flattened)
             if key and isinstance(found, dict):  # Forgejo sends a bare array where Gitea has a key
                 found = found.get(key)
             return msgspec.convert([] if found is None else found, shape, strict=False)

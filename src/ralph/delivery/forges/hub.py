@@ -3,15 +3,15 @@
 from abc import abstractmethod
 from collections.abc import Iterable
 from functools import cached_property
+from posixpath import basename
 
-from msgspec import Struct, field
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph.delivery.forges import reviews, workflows
 from ralph.delivery.forges.adapters import Builds, Forge
 from ralph.delivery.forges.http import segment
-from ralph.delivery.forges.model import CiCheck, Execution, ForgeComment, PullRequest, Pushed, Thread
-from ralph.delivery.forges.workflows import Workflow
+from ralph.delivery.forges.model import CiCheck, ForgeComment, PullRequest, Pushed, Thread
 
 
 class HubRepository(Struct):
@@ -26,17 +26,9 @@ class HubReview(ForgeComment, frozen=True):
     comments_count: int = 0  # only Gitea tells
 
 
-class CommitStatus(Execution, kw_only=True):
-    name: str = field(name="context")
-    url: str = field(name="target_url", default="")
-    github_state: str = field(name="state", default="")  # Gitea calls it the status
-    description: str = ""
-
-
 class _KnownWorkflow(Struct):
     state: str
-    id: str  # on Gitea, the file's name
-    path: str = ""
+    file: str
 
 
 class Hub(Forge):
@@ -48,12 +40,6 @@ class Hub(Forge):
 
     def head_label(self, branch: str) -> str:
         return f"{self.fork.partition('/')[0]}:{branch}" if self.fork else branch
-
-    def edit_comment(self, issue: str, comment: str, body: str) -> None:
-        self.client.send("PATCH", f"issues/comments/{comment}", body=body)
-
-    def describe_pull(self, number: int, body: str) -> None:
-        self.client.send("PATCH", f"pulls/{number}", body=body)
 
     def _has_write_role(self, user: str) -> bool:
         """Ask for a user's role. Raises `Refused` with 403 if the token's account may not ask."""
@@ -89,25 +75,19 @@ class HubChecks(Builds):
         due = workflows.started(self._workflow_folders(pushed), pull, pushed, from_fork=bool(self.forge.fork))
         if absent := self._not_started(due, checks):
             known = self.client.each("actions/workflows", _KnownWorkflow, "workflows", absent=(403, 404))
-            disabled = {name for each in known if each.state != "active" for name in (each.id, each.path)}
-            absent = [each for each in absent if disabled.isdisjoint([each.path, each.file])]
-        why = "its triggers fit"
-        if absent and self.forge.me == "github-actions[bot]":
-            why = "what a workflow's own GITHUB_TOKEN pushes starts no workflow"
+            disabled = {basename(each.file) for each in known if each.state != "active"}
+            absent = [each for each in absent if basename(each.workflow) not in disabled]
         usual = self._of_other_services(pushed.base_commit)
         if merged := usual and self._last_merged(pushed.base_commit):  # a deployment reports on the base alone
             usual &= self._of_other_services(merged.head)
         silent = sorted(usual - {check.name for check in checks})
-        return [
-            *(CiCheck(each.name, "expected", summary=why, workflow=each.path) for each in absent),
-            *(CiCheck(name, "expected", summary=f"it reports on {pull.base}") for name in silent),
-        ]
+        return absent + [CiCheck(name, "expected", summary=f"it reports on {pull.base}") for name in silent]
 
     def _workflow_folders(self, pushed: Pushed) -> list[str]:
         return [".github/workflows"]
 
     @abstractmethod
-    def _not_started(self, due: list[Workflow], checks: list[CiCheck]) -> list[Workflow]: ...
+    def _not_started(self, due: Iterable[CiCheck], checks: list[CiCheck]) -> list[CiCheck]: ...
 
     @abstractmethod
     def _of_other_services(self, commit: str) -> set[str]:

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
+from typing import TypeVar
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ralph.delivery.forges.services import CheckState, state_of
+
+BAD = {"failed", "broken", "blocked"}
 
 
 class ForgeComment(Struct, frozen=True):
@@ -17,7 +20,7 @@ class ForgeComment(Struct, frozen=True):
     system: bool = False  # GitLab lists its own notes among the comments
 
 
-class Label(Struct, frozen=True):
+class Named(Struct, frozen=True):
     name: str
 
 
@@ -27,11 +30,11 @@ class Issue(Struct, frozen=True):
     body: str = ""
     url: str = ""  # empty for an objective that is not on the forge
     state: str = "open"
-    labels: tuple[Label | str, ...] = ()
+    labels: tuple[Named | str, ...] = ()
     pull_request: object = None  # GitHub and Gitea list pull requests among the issues
 
     def has_label(self, label: str) -> bool:
-        names = (own.name if isinstance(own, Label) else own for own in self.labels)
+        names = (own.name if isinstance(own, Named) else own for own in self.labels)
         return label.casefold() in map(str.casefold, names)
 
 
@@ -81,13 +84,14 @@ class CiCheck(Struct, frozen=True):
 
 
 class Execution(Struct, kw_only=True):
-    """What every service says of a workflow, a job or a step."""
+    """What every service says of a workflow, a job, a step or a commit status."""
 
     id: str = ""
     name: str = ""
     status: str = ""
     conclusion: str = ""  # on GitHub and Gitea, once the status is "completed"
     url: str = ""
+    summary: str = ""
     steps: "list[Execution] | None" = None
 
     @property
@@ -96,11 +100,21 @@ class Execution(Struct, kw_only=True):
 
     def as_check(self, **more: object) -> CiCheck:
         """Make a check of this execution, with `more` of its fields given or changed."""
-        return replace(CiCheck(self.name, self.state, self.id, self.url), **more)
+        return replace(CiCheck(self.name, self.state, self.id, self.url, self.summary), **more)
+
+    def with_jobs(self, jobs: list[CiCheck], **more: object) -> list[CiCheck]:
+        """List the checks of a run's jobs, and one of the run itself unless they explain its state.
+
+        Only the run tells of jobs that are yet to start, a workflow that cannot start, and a wait for approval.
+        """
+        run = self.as_check(summary=f"Its status is {self.conclusion or self.status}.", **more)
+        if any(job.state == run.state or {job.state, run.state} <= BAD for job in jobs):
+            return jobs
+        return [*jobs, run]
 
     @property
     def failed_step(self) -> str:
-        return next((step.name for step in self.steps or () if state_of(step.conclusion) in ("failed", "broken")), "")
+        return next((step.name for step in self.steps or () if state_of(step.conclusion) in BAD), "")
 
 
 class ReportedTest(Struct):
@@ -131,6 +145,13 @@ class Pushed(Struct, frozen=True):
     last_changed: list[str]  # those of its last commit
 
 
+Numbered = TypeVar("Numbered", bound=Issue | ForgeComment | Execution)
+
+
+def oldest_first(listed: Iterable[Numbered]) -> list[Numbered]:
+    return sorted(listed, key=lambda each: int(each.id))
+
+
 def expecting(checks: list[CiCheck], required: Iterable[str]) -> list[CiCheck]:
     """Add a `missing` check for each required name or pattern that nothing has reported."""
     absent = [name for name in dict.fromkeys(required) if not any(matches(check.name, name) for check in checks)]
@@ -139,12 +160,6 @@ def expecting(checks: list[CiCheck], required: Iterable[str]) -> list[CiCheck]:
 
 def matches(name: str, pattern: str) -> bool:
     """Tell whether a check's name is the pattern, or fits it as a glob, in which `{a,b}` is a choice."""
-    return name == pattern or any(fnmatchcase(name, each) for each in _without_braces(pattern))
-
-
-def _without_braces(pattern: str) -> list[str]:
-    innermost = re.search(r"\{([^{}]*)\}", pattern)
-    if not innermost:
-        return [pattern]
-    choices = innermost[1].split(",")
-    return [each for choice in choices for each in _without_braces(pattern.replace(innermost[0], choice, 1))]
+    if name != pattern and (braces := re.search(r"\{([^{}]*)\}", pattern)):
+        return any(matches(name, pattern.replace(braces[0], choice, 1)) for choice in braces[1].split(","))
+    return name == pattern or fnmatchcase(name, pattern)

@@ -112,10 +112,11 @@ def _is_domain(host: str) -> bool:
 
 def _stated(settings: Settings) -> str | None:
     given = settings.forge
-    if settings.objective_repository.source == "github_issues" and given.source == "auto":
+    if given.source != "auto":
+        return _named(given.source)
+    if settings.objective_repository.source == "github_issues":
         return "github"
-    by_address = (kind for kind in _FORGES if given.api_url.rstrip("/").endswith(SERVICES[kind].api))
-    return _named(given.source) or next(by_address, None)
+    return next((kind for kind in _FORGES if given.api_url.rstrip("/").endswith(SERVICES[kind].api)), None)
 
 
 def _named(server: str) -> str | None:

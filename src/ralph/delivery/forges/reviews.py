@@ -11,13 +11,12 @@ from ralph.text import redact
 
 # Ralph often posts under its user's own account, so its comments are known by a mark and not by their author.
 MARK = "<!-- ralph:"
-_ANSWERS = re.compile(rf"{MARK}answers (.*) -->\s*\Z")
+_ANSWERS = re.compile(rf"(?m)^{MARK}answers (.*) -->\Z")
 
 
 def trusted(forge: Forge, comments: Sequence[ForgeComment]) -> list[ForgeComment]:
     """Keep the comments by people with write access, or by Ralph's own account."""
-    authors = {comment.author for comment in comments if comment.author}
-    writers = set(filter(forge.trusts, authors))
+    writers = set(filter(forge.trusts, {comment.author for comment in comments} - {""}))
     return [comment for comment in comments if comment.author in writers]
 
 
@@ -29,8 +28,10 @@ def is_own(comment: ForgeComment) -> bool:
 
 def own_comment(forge: Forge, comments: Iterable[ForgeComment], kind: str) -> ForgeComment | None:
     """Find Ralph's first comment of a kind, such as `status`."""
-    marked = (each for each in comments if each.body.startswith(f"{MARK}{kind} -->"))
-    return next((each for each in marked if each.author == forge.me), None)
+    for comment in comments:
+        if comment.body.startswith(f"{MARK}{kind} -->") and comment.author == forge.me:
+            return comment
+    return None
 
 
 def keep_comment(forge: Forge, issue: str, kind: str, text: str) -> None:
@@ -65,5 +66,5 @@ def answer(forge: Forge, number: int, thread: Thread, text: str) -> None:
 
 def answered_by(comment: ForgeComment) -> list[str]:
     """List the ids of the comments that a reply of Ralph's answers."""
-    found = _ANSWERS.search(comment.body[-4000:])
-    return found[1].split() if found and is_own(comment) else []
+    found = _ANSWERS.search(comment.body.strip())
+    return found[1].split() if found else []

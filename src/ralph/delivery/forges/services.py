@@ -1,7 +1,7 @@
 """The facts in `services.toml`: each service's names and words, and the permissions that its token needs."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import msgspec
 from msgspec import Struct
@@ -36,9 +36,9 @@ class Permission(Struct, frozen=True, forbid_unknown_fields=True):
     purpose: str  # completes "The token may not …"
     grant: str  # what the service calls it
     path: str = ""
-    creates: bool = False  # the request is an empty POST, and not a GET
+    creates: bool = False  # the request is an empty POST, which creates nothing, and not a GET
     harmless: tuple[int, ...] = ()  # statuses that do not mean a refusal
-    issues: tuple[IssueAccess, ...] = ()  # if any, only such work needs it
+    issues: tuple[IssueAccess, ...] = get_args(IssueAccess)  # the kinds of work that need it
     loss: str = ""  # if Ralph can work without it: what is then lost
 
 
@@ -48,7 +48,7 @@ class _ForgeFacts(Struct, forbid_unknown_fields=True):
     described_states: dict[str, CheckState]
     custom_states: dict[str, CheckState]
     failure_reasons: dict[str, CheckState]
-    permissions: dict[str, list[Permission]]  # by the `NAME` of the adapter that needs them
+    permissions: dict[str, list[Permission]]  # by the class of the adapter that needs them
 
 
 FACTS = msgspec.toml.decode(Path(__file__).with_suffix(".toml").read_bytes(), type=_ForgeFacts)

@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ralph.config.delivery import FOLDER, Host, load_secrets
+from ralph.config.delivery import Host, load_secrets
 from ralph.delivery.forges.adapters import ServiceAdapter
 from ralph.delivery.forges.http import Refused
 from ralph.delivery.forges.remote import Location, is_github_cloud
@@ -30,14 +30,14 @@ def of_forge(root: Path, location: Location, given: Host) -> str:
     name = f"{service.name} at {host}"
     variables = service.variables
     if given.token_command:
-        cure = f"Make `forge.token_command` in {FOLDER}/config.yaml print the token, and nothing else."
+        cure = "Make `forge.token_command` in .wralph/config.yaml print the token, and nothing else."
         return _checked(name, _printed(root, given.token_command, cure), cure)
     if location.kind == "github" and not is_github_cloud(host):
         # A token for github.com goes to another host only if the user has named that host.
         is_named = given.api_url or given.source != "auto" or os.environ.get("GH_HOST") == host
         variables = _ENTERPRISE + variables if is_named else _ENTERPRISE
     token = _from_environment(variables) or load_secrets(root)[0].forge_token
-    cure = f"Set {variables[0]}, or put it under `forge_token` in {FOLDER}/secrets.yaml"
+    cure = f"Set {variables[0]}, or put it under `forge_token` in .wralph/secrets.yaml"
     if location.kind == "github":
         with contextlib.suppress(RalphError):
             token = token or _printed(root, f"gh auth token --hostname {shlex.quote(host)}")
@@ -47,7 +47,7 @@ def of_forge(root: Path, location: Location, given: Host) -> str:
 
 def of_circleci(root: Path) -> str:
     token = _from_environment(SERVICES["circleci"].variables) or load_secrets(root)[0].ci_api_token
-    return _checked("CircleCI", token, f"Set CIRCLE_TOKEN, or put it under `ci_api_token` in {FOLDER}/secrets.yaml.")
+    return _checked("CircleCI", token, "Set CIRCLE_TOKEN, or put it under `ci_api_token` in .wralph/secrets.yaml.")
 
 
 def _from_environment(variables: Sequence[str]) -> str:
@@ -87,15 +87,13 @@ def probe(adapters: Iterable[ServiceAdapter], base: str, issues: IssueAccess) ->
     refusals = {}
     warnings = []
     for adapter in adapters:
-        for permission in FACTS.permissions.get(adapter.NAME, ()):
+        for permission in FACTS.permissions.get(type(adapter).__name__, ()):
             try:
-                if issues in permission.issues or not permission.issues:
+                if issues in permission.issues:
                     adapter.attempt(permission, base)
             except Refused as refusal:
                 if refusal.status not in (403, 404, 410):
                     raise
-                if refusal.status in permission.harmless:
-                    continue
                 if permission.loss:
                     warnings.append(
                         f"The token may not {permission.purpose}, so {permission.loss}. It needs {permission.grant}."

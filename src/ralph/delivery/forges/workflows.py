@@ -3,15 +3,16 @@
 Where a trigger is in doubt, the workflow is not expected: one that never runs must not hold a pull request up.
 """
 
+import contextlib
 import re
-from collections.abc import Sequence
-from pathlib import PurePosixPath
+from collections.abc import Iterator, Sequence
+from posixpath import basename
 
 import msgspec
 import yaml
 from msgspec import Struct
 
-from ralph.delivery.forges.model import PullRequest, Pushed
+from ralph.delivery.forges.model import CiCheck, PullRequest, Pushed
 
 _MOST_FILTERED_PATHS = 300  # GitHub applies a path filter to no more
 _FILTER_TOKEN = re.compile(r"\*\*/|\*\*|(?P<class>\[[^]]+\])|\\.|.", re.DOTALL)
@@ -20,48 +21,25 @@ _WILDCARDS = {"**/": "(?:.*/)?", "**": "(?:.*)", "*": "(?:[^/]*)", "?": "?", "+"
 Patterns = list[str] | str | None
 
 
-class Workflow(Struct, frozen=True):
-    path: str
-    file: str
-    name: str  # as the file states it, or else the file's name
-
-
 class _WorkflowFile(Struct):
     name: str = ""
     on: dict[str, object] | Patterns = None
 
 
-class _Trigger(Struct, rename="kebab"):
-    types: Patterns = None
-    branches: Patterns = None
-    branches_ignore: Patterns = None
-    tags: Patterns = None
-    tags_ignore: Patterns = None
-    paths: Patterns = None
-    paths_ignore: Patterns = None
-
-
-def started(folders: Sequence[str], pull: PullRequest, pushed: Pushed, *, from_fork: bool) -> list[Workflow]:
-    """List the workflows that the push should start. Only the first of `folders` that has any is read."""
+def started(folders: Sequence[str], pull: PullRequest, pushed: Pushed, *, from_fork: bool) -> Iterator[CiCheck]:
+    """Expect a check of each workflow that the push should start. Only the first of `folders` that has any is read."""
     for folder in folders:
-        paths = [path for path in map(PurePosixPath, pushed.ci_files) if str(path.parent) == folder]
-        files = [path for path in paths if path.suffix in (".yml", ".yaml")]
-        if files:
-            found = (_if_started(file, pull, pushed, from_fork) for file in files)
-            return [workflow for workflow in found if workflow]
-    return []
-
-
-def _if_started(file: PurePosixPath, pull: PullRequest, pushed: Pushed, from_fork: bool) -> Workflow | None:
-    try:
-        # This loader makes only strings. Any other would read the key `on` as true.
-        document = msgspec.convert(yaml.load(pushed.ci_files[str(file)], yaml.BaseLoader), _WorkflowFile)
-        by_pull = _fires(document, "pull_request", pull.base, pushed.changed)
-        # A fork's own pushes are built in the fork, if at all.
-        by_push = not from_fork and _fires(document, "push", pull.branch, pushed.last_changed)
-    except (yaml.YAMLError, msgspec.ValidationError, RecursionError, re.error):
-        return None  # the service reports a file that it cannot use
-    return Workflow(str(file), file.name, document.name or file.name) if by_pull or by_push else None
+        if paths := [path for path in pushed.ci_files if re.fullmatch(rf"{re.escape(folder)}/[^/]+\.ya?ml", path)]:
+            break
+    for path in paths:
+        # The service reports a file that it cannot use.
+        with contextlib.suppress(yaml.YAMLError, msgspec.ValidationError, RecursionError, re.error):
+            # This loader makes only strings. Any other would read the key `on` as true.
+            document = msgspec.convert(yaml.load(pushed.ci_files[path], yaml.BaseLoader), _WorkflowFile)
+            # A fork's own pushes are built in the fork, if at all.
+            by_push = not from_fork and _fires(document, "push", pull.branch, pushed.last_changed)
+            if by_push or _fires(document, "pull_request", pull.base, pushed.changed):
+                yield CiCheck(document.name or basename(path), "expected", summary="its triggers fit", workflow=path)
 
 
 def _fires(document: _WorkflowFile, event: str, branch: str, paths: Sequence[str]) -> bool:
@@ -69,22 +47,17 @@ def _fires(document: _WorkflowFile, event: str, branch: str, paths: Sequence[str
         return event in _listed(document.on)
     if not isinstance(given := document.on.get(event), dict):
         return event in document.on
-    trigger = msgspec.convert(given, _Trigger)
-    if trigger.types and not {"opened", "synchronize"} <= set(_listed(trigger.types)):
-        return False
-    if (trigger.tags or trigger.tags_ignore) and not (trigger.branches or trigger.branches_ignore):
-        return False
-    if not _passes(branch, trigger.branches, trigger.branches_ignore):
-        return False
-    if not (trigger.paths or trigger.paths_ignore):
-        return True
-    if len(paths) > _MOST_FILTERED_PATHS:
-        return False
-    return any(_passes(path, trigger.paths, trigger.paths_ignore) for path in paths)
+    filters = msgspec.convert(given, dict[str, Patterns])
+    kinds = {key.removesuffix("-ignore") for key in filters if filters[key]}
 
+    def passes(kind: str, name: str) -> bool:
+        return _selects(filters.get(kind, "**"), name) and not _selects(filters.get(f"{kind}-ignore"), name)
 
-def _passes(name: str, wanted: Patterns, ignored: Patterns) -> bool:
-    return (wanted is None or _selects(wanted, name)) and not _selects(ignored, name)
+    if "types" in kinds and not (passes("types", "opened") and passes("types", "synchronize")):
+        return False
+    if ("tags" in kinds and "branches" not in kinds) or not passes("branches", branch):
+        return False
+    return "paths" not in kinds or (len(paths) <= _MOST_FILTERED_PATHS and any(passes("paths", each) for each in paths))
 
 
 def _selects(patterns: Patterns, name: str) -> bool:
