@@ -248,6 +248,9 @@ def test_the_manuals_examples(project):
 def test_mistakes_are_named_before_anything_is_spent(project):
     on_a_branch(project, block(logic="blocking").replace("code-simplifier", "code-simplifer"))
     project.agent()
-    for flags, message in ([], "Did you mean `code-simplifier`"), (["--base", "nowhere"], "`nowhere` is no commit"):
+    for flags, message in (
+        ([], "Did you mean `code-simplifier`"),
+        (["--base", "nowhere"], "no commit or branch `nowhere`"),
+    ):
         run = project.ralph("review", *flags)
         assert (run.returncode, message in run.output, project.calls(None)) == (1, True, [])

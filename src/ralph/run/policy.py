@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ralph.plans import Plan
 from ralph.run import engine, final_check
-from ralph.run.review import acceptance, rounds
+from ralph.run.review import acceptance, rounds, scope
 from ralph.run.session.session import Session
 from ralph.run.session.stop import Stop
 from ralph.run.sources.source import Source
@@ -48,7 +48,7 @@ def assess(session: Session, source: Source, *, strict: bool, fix: bool, resume:
     is_due = acceptance.is_due(session, source)
     if is_due and (stop := acceptance.run(session, source, strict=strict, fix=fix)).reason != "complete":
         return stop
-    if not (is_due or session.history.landed or rounds.owed(session)):
+    if not (is_due or session.history.landed or scope.unfinished(session)):
         return None
     stop = rounds.review(session, strict=strict, fix=fix, resume=resume, documents=source.plan().documents)
     if stop.reason == "complete" and acceptance.is_due(session, source):  # the reviewers had something fixed

@@ -30,6 +30,7 @@ def review_command(base: str | None, strict: bool, no_fix: bool, force: bool, re
       ralph review --no-fix --base v1.2
       ralph review --strict --max-cost 5
     """
+    from ralph.checking.branch import fork_point
     from ralph.cli import running
     from ralph.run import policy
     from ralph.run.review import rounds, scope
@@ -37,7 +38,7 @@ def review_command(base: str | None, strict: bool, no_fix: bool, force: bool, re
     arguments = running.words(strict=strict, no_fix=no_fix, resume_review=True)
     with running.session("review", arguments, needs_git=True) as session:
         if base is not None:
-            base = scope.fork(session, base)
+            base = fork_point(session.folder, base)
         tree = _prepare(session, as_is=no_fix, force=force)
         base = base or scope.base(session, tree) or scope.WHOLE_PROJECT
         stop = rounds.review(session, strict=strict, fix=not no_fix, resume=resume_review, base=base, as_is=no_fix)

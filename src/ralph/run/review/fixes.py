@@ -1,6 +1,5 @@
 """The rounds that review and acceptance share: ask for verdicts, have what blocks fixed like any task, ask again."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -14,6 +13,7 @@ from ralph.run.review.remarks import SEVERITIES
 from ralph.run.session.session import Session
 from ralph.run.sources.source import TaskList
 from ralph.text import one_line, statements
+from ralph.workspace.installs import digest_of
 
 _ITERATIONS_PER_FIX = 2
 _CRITERIA = ("The finding no longer holds, and nothing unrelated has changed.",)
@@ -75,7 +75,7 @@ class Rounds:
         """Work on what blocks, each finding once on a tree, and tell whether anything landed."""
         session = self.session
         # An id is the same after a crash, so that unfinished work on the finding is taken up again.
-        wanted = {f"{self.kind}-{digest(remark, tree)[:5]}": remark for remark in self._untried(tree)}
+        wanted = {f"{self.kind}-{digest_of(remark, tree)[:5]}": remark for remark in self._untried(tree)}
         self._answers |= {(remark, tree): "" for remark in wanted.values()}
         if not (wanted and self._gates_are_green(tree)):
             return False
@@ -119,8 +119,3 @@ class Rounds:
             cure = "Put that right, or set it aside with `ralph baseline accept`."
             session.emit(Notice(f"No fix could be verified while the gates are red: {failures}. {cure}", "warning"))
         return not red
-
-
-def digest(*values: object) -> str:
-    """Name some values, alike in every run."""
-    return hashlib.sha256(repr(values).encode()).hexdigest()[:16]

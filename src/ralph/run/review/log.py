@@ -1,15 +1,14 @@
 """A review's lines in the progress log."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
+from ralph.journal import figures
 from ralph.journal.events import ACCEPTANCE, Reviewed, RunStarted
 from ralph.run.session.session import Session
 from ralph.run.sources import progress
 from ralph.run.workspace import own
 from ralph.system import files
-
-STATUS = {"pass": "passed", "needs_work": "needs work", "none": "gave no verdict"}
-_VERDICTS = {"pass": "PASSED", "needs_work": "NEEDS_WORK", "none": "NONE"}
 
 
 def write(session: Session, heard: Sequence[Reviewed], *, commit: bool) -> None:
@@ -20,18 +19,12 @@ def write(session: Session, heard: Sequence[Reviewed], *, commit: bool) -> None:
     path = session.main.locate(progress.locate(folder, plan) if plan and plan.exists() else folder / progress.FILE)
     if (log := files.read(path)) is None or not heard:
         return
-    text, outcomes = "", {}
-    for result in heard:
-        who = f"{progress.stamp()} - {result.reviewer} ({result.level})"
-        text += f"[Review] {who}\nVerdict: {_VERDICTS[result.verdict]}\n"
-        for each in result.findings:
-            text += f"- {each.id} ({each.severity}) {each.place and each.place + ': '}{each.message}\n"
-        text += "\n"
-        outcomes[result.reviewer] = f"[Review Loop] {who}: {STATUS[result.verdict]}\n"
-    files.write(path, progress.appended(log, text + "".join(outcomes.values())))
+    latest = {result.reviewer: result for result in heard}
+    template = figures.templates(Path(__file__).parent).get_template("log.txt")
+    files.write(path, progress.appended(log, template.render(heard=heard, latest=latest, now=progress.stamp())))
     if commit:
         session.checkout.pinned.add(session.checkout.relative(path.resolve()))
-        what = ACCEPTANCE if ACCEPTANCE in outcomes else "review"
+        what = ACCEPTANCE if ACCEPTANCE in latest else "review"
         session.main.settle(pinned=True, message=f"chore: record the {what}")
     else:
         own.remember(folder, [path])

@@ -9,8 +9,9 @@ from pathlib import Path
 from ralph import prompts, skills
 from ralph.agents.model import Reply
 from ralph.journal.events import Notice, Reviewed, ReviewEnded, ReviewStarted
-from ralph.run.review import log, panel, scope, verdicts
-from ralph.run.review.fixes import Rounds, digest
+from ralph.journal.figures import REVIEW_VERDICTS
+from ralph.run.review import panel, scope, verdicts
+from ralph.run.review.fixes import Rounds
 from ralph.run.review.panel import Reviewer
 from ralph.run.session import independent
 from ralph.run.session.session import Session
@@ -19,6 +20,7 @@ from ralph.system.repo import trees
 from ralph.system.repo.checkout import FileChange
 from ralph.text import listing, one_line, plural
 from ralph.verify import patch
+from ralph.workspace.installs import digest_of
 
 _DIFF_LIMIT = 120_000
 _SMALL_DIFF = 20_000  # characters, up to which all the reviewers are asked in one call
@@ -33,11 +35,6 @@ _SAID_BY_PROMPT = re.compile(
 )
 
 Assignments = dict[Reviewer, list[FileChange]]  # the reviewers of one call, each with its files
-
-
-def owed(session: Session) -> bool:
-    """Tell whether this branch's last review failed or was cut short."""
-    return scope.unfinished(session) is not None
 
 
 def review(
@@ -76,14 +73,14 @@ def review(
         advice = sum(len(result.findings) for result in rounds.latest.values())
         rest = f", with {plural(advice, 'finding')} that did not block" if advice else ""
         return Stop("complete", f"The review passed{rest}.")
-    why = listing(f"{result.reviewer} {log.STATUS[result.verdict]}" for result in rounds.blocking)
+    why = listing(f"{result.reviewer} {REVIEW_VERDICTS[result.verdict]}" for result in rounds.blocking)
     again = f"ralph review{' --strict' * strict} --resume-review"
     return Stop("review", f"The review failed: {why}.", f"{again}, once you have dealt with it" if fix else again)
 
 
 def _begin(rounds: Rounds, asked: Sequence[Reviewer], base: str, *, resume: bool) -> None:
     """Announce a review and, to resume one like it, take over its verdicts."""
-    session, settings = rounds.session, digest(asked, rounds.strict, base)
+    session, settings = rounds.session, digest_of(asked, rounds.strict, base)[:16]
     last = scope.unfinished(session)
     session.emit(ReviewStarted(scope.branch(session), base, tuple(reviewer.name for reviewer in asked), settings))
     if not resume:
@@ -128,17 +125,16 @@ def _hear(rounds: Rounds, group: Assignments, reply: Reply, tree: str) -> None:
     assess = partial(verdicts.assess, strict=rounds.strict, tree=tree)
     if reply.failure:
         rounds.session.emit(Notice(f"{listing(each.name for each in group)}: {reply.failure.cause}", "warning"))
-    if len(group) == 1:
-        results = [assess(reviewer, reply.text) for reviewer in group]
-    elif parts := verdicts.sections(reply.text):
-        results = [assess(reviewer, parts.get(reviewer.name.lower(), "")) for reviewer in group]
-    else:  # only a pass can be each reviewer's, and findings are nobody's in particular
+    parts, otherwise = ({}, reply.text) if len(group) == 1 else (verdicts.sections(reply.text), "")
+    if len(group) > 1 and not parts:  # only a pass can be each reviewer's, and findings are nobody's in particular
         level = min((reviewer.level for reviewer in group), key=panel.LEVELS.index)
         whole = assess(Reviewer(_PANEL, "", level), reply.text)
-        results = [whole] if whole.findings else []
-        results += [assess(reviewer, _PASS if whole.verdict == "pass" else "") for reviewer in group]
-    for result in results:
-        rounds.note(result)
+        if whole.findings:
+            rounds.note(whole)
+        if whole.verdict == "pass":
+            otherwise = _PASS
+    for reviewer in group:
+        rounds.note(assess(reviewer, parts.get(reviewer.name.lower(), otherwise)))
 
 
 def _diff(session: Session, group: Assignments, tree: str) -> str:

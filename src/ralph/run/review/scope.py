@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator
 
-from ralph.errors import RalphError
 from ralph.journal.events import Landed, ReviewEnded, ReviewStarted
 from ralph.journal.store import Record
 from ralph.run import start
 from ralph.run.session.session import Session
 from ralph.run.workspace import own
 from ralph.system.repo.checkout import FileChange
-from ralph.text import one_line
 
 WHOLE_PROJECT = ""  # in place of a base
 _LOOK_BACK = 10_000  # commits
@@ -36,15 +34,6 @@ def tree(session: Session, *, as_is: bool = False) -> str:
     if draft := session.main.drafts.in_place():
         start.set_aside(session, draft.key)
     return session.main.settle().tree
-
-
-def fork(session: Session, revision: str) -> str:
-    """Find the commit where the branch left a revision that the user has named."""
-    git = session.checkout.git
-    commit = git.resolve(f"{revision}^{{commit}}")
-    if not (found := commit and git.ask("merge-base", "HEAD", commit)[1]):
-        raise RalphError(f"`{one_line(revision)}` is no commit that shares history with HEAD.", "Check --base.")
-    return found
 
 
 def base(session: Session, tree: str) -> str | None:
