@@ -413,6 +413,35 @@ def test_the_worktree_is_set_up_only_if_something_runs_there(project, gitlab, ru
     assert (project.control / "hooked").exists() == (runs_there == "commit-msg")
 
 
+@pytest.mark.parametrize(("tool", "is_set_up"), [("lfs", False), ("husky", False), ("husky with a script", True)])
+def test_hooks_that_need_nothing_of_the_project_cost_no_second_install(project, gitlab, tool, is_set_up):
+    hosted.host(project, gitlab, {"ralph.toml": '[worktree]\nsetup = "touch ready"\n', ".gitignore": "ready\n.husky\n"})
+    gitlab.add_issue("Greet people")
+    for event in "post-commit", "pre-push":
+        if tool == "lfs":
+            check = 'command -v git-lfs >/dev/null 2>&1 || { echo >&2 "Git LFS was not found."; exit 2; }'
+            project.write({f".git/hooks/{event}": f'#!/bin/sh\n{check}\ngit lfs {event} "$@"\n'})
+        else:
+            project.write({f".husky/_/{event}": '#!/usr/bin/env sh\n. "$(dirname "$0")/h"'})
+            project.git("config", "core.hooksPath", ".husky/_")
+    if is_set_up:
+        project.write({".husky/pre-push": "npm test\n"})
+    project.agent(GOOD)
+
+    assert project.ralph("execute", "1").returncode == 0
+
+    [worktree] = hosted.worktrees(project)
+    assert (worktree / "ready").exists() == is_set_up
+
+
+def test_hints_name_the_project_that_the_user_named(project, forge):
+    project.agent(GOOD, plan=[{"say": hosted.PLAN}])
+    folder, project.dir = project.dir, project.dir.parent
+
+    assert f"then ralph execute 1 --project {folder}" in project.ralph("plan", "1", "--project", str(folder)).output
+    assert f"ralph feedback 1 --project {folder} --from-pr" in project.ralph("-p", folder.name, "execute", "1").output
+
+
 def test_no_agent_works_in_a_worktree_of_the_users(project, forge):
     project.git("worktree", "add", "-q", "-b", "issue-1", str(project.dir.with_name("mine")))
     assert "issue-1 is checked out in" in project.ralph("execute", "1").output

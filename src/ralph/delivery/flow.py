@@ -21,11 +21,9 @@ T = TypeVar("T")
 
 def see_through(worktree: Worktree) -> Stop:
     """Push, watch and repair until CI is green or there is a reason to stop."""
-    while True:
-        watch = _await(worktree, patiently(worktree, partial(pulls.publish, worktree)))
-        if not watch.repairable:
-            return conclusion(worktree.topic, watch)
-        patiently(worktree, partial(repair.repair, worktree, watch))
+    while (watch := _await(worktree, patiently(worktree, pulls.publish))).repairable:
+        patiently(worktree, partial(repair.repair, watch=watch))
+    return conclusion(worktree.topic, watch)
 
 
 def finish(worktree: Worktree, stop: Stop) -> RunStopped:
@@ -39,13 +37,13 @@ def finish(worktree: Worktree, stop: Stop) -> RunStopped:
     return stopped
 
 
-def patiently(worktree: Worktree, step: Callable[[], T]) -> T:
+def patiently(worktree: Worktree, step: Callable[[Worktree], T]) -> T:
     """Run a step. It may be repeated, so an outage is waited out for as long as a build would be."""
     ci = worktree.topic.ci
     until = None
     while True:
         try:
-            return step()
+            return step(worktree)
         except Unavailable as outage:
             if until is None:
                 until = time.time() + ci.timeout
@@ -60,14 +58,16 @@ def _await(worktree: Worktree, watch: BuildWatch) -> BuildWatch:
     note = topic.state_file("watch", BuildWatch)
     if (earlier := note.get()) and earlier.commit == watch.commit:
         watch = replace(watch, reruns=earlier.reruns)
+    said = ""
     while True:
-        before = watch
         due = time.time() + topic.ci.poll_interval
         watch = look(topic, watch)
         note.put(watch)
-        if (watch.pending or watch.repairable) and (watch.commit, watch.detail) != (before.commit, before.detail):
+        news = f"CI on {watch.commit[:7]}: {watch.detail.rstrip('.')}."
+        if (watch.pending or watch.repairable) and news != said:
             say = worktree.say if watch.state == "waiting" else worktree.warn
-            say(f"CI on {watch.commit[:7]}: {watch.detail.rstrip('.')}.")
+            say(news)
+            said = news
         if not watch.pending:
             return watch
         worktree.session.check()

@@ -31,6 +31,8 @@ class HostedRepo:
         self.settings, self.warnings = load_settings(root) if self.is_set_up else (Settings(), [])
         self.warnings += load_secrets(root)[1]
         self.wait = wait
+        agent = self.settings.agent_harness.source.replace("claude_code", "claude")
+        self.defaults = {"agent.name": agent} if agent else {}  # what these settings say where `ralph.toml` is silent
         names = self.settings.repo
         self.upstream = Upstream(git, names.remote, self._token_for)  # where branches are pushed
         self.base_remote = Upstream(git, names.base_remote or names.remote, self._token_for)
@@ -63,12 +65,6 @@ class HostedRepo:
     def base(self) -> str:
         """The branch that new pull requests go into."""
         return self.settings.repo.base_branch or self.base_remote.default_branch()
-
-    @property
-    def defaults(self) -> dict[str, object]:
-        """What these settings say where `ralph.toml` is silent."""
-        agent = self.settings.agent_harness.source.replace("claude_code", "claude")
-        return {"agent.name": agent} if agent else {}
 
     def probe(self, issues: IssueAccess) -> list[str]:
         """Try every permission that the work needs. Raises if one is lacking, and returns warnings."""

@@ -33,7 +33,7 @@ def require_unfinished(topic: TopicBranch) -> PullRequest | None:
     """Find the pull request, and raise `Stop` where there is nothing more to do."""
     pull = find(topic)
     if pull and pull.state != "open":
-        raise topic.ending(pull.state, url=pull.url)
+        raise topic.ending(pull.state, pull=pull)
     return pull
 
 
@@ -63,16 +63,14 @@ def _with_report(worktree: Worktree, body: str) -> str:
     topic = worktree.topic
     journal = worktree.session.journal
     runs = topic.runs(journal)
-    if not runs:
-        return body
     own = next((found for found in _SECTION.finditer(body) if journal.latest(RunStarted, run=found[1])), None)
     if own:
         before, _, after = body.partition(own[0])
     else:
         before = f"{body.rstrip()}\n\n".lstrip()
         after = ""
-    room = _LONGEST_BODY - len(before) - len(after)
-    if room < _SHORTEST_REPORT:
+    room = _LONGEST_BODY - len(before + after)
+    if not runs or room < _SHORTEST_REPORT:
         return body
     text = document.markdown(journal, [*runs, worktree.session.run], title=False, limit=room)
     for old, new in topic.renamed_commits().items():

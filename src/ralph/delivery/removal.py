@@ -49,8 +49,8 @@ def remove(topic: TopicBranch, emit: Emit) -> None:
         except RalphError as error:
             remote_left = error.cause
         tell(f"branch {topic.repo.upstream.name}/{topic.branch}", remote, remote_left)
-        for ref in topic.git("for-each-ref", "--format=%(refname)", f"{topic.refs}/").splitlines():
-            topic.git("update-ref", "-d", ref)
+        deletions = topic.git.raw("for-each-ref", "--format=delete %(refname)", f"{topic.refs}/")
+        topic.git("update-ref", "--stdin", stdin=deletions)
         for note in topic.state_folder.glob("*.note"):
             note.unlink()
 

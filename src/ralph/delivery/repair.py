@@ -15,6 +15,7 @@ _MOST_CHECKS = 8
 _MOST_TESTS, _LONGEST_TEST, _LONGEST_LINE = 20, 600, 400
 _ROOM = 24_000  # characters of log in one prompt
 _BEFORE, _AFTER, _TAIL = 3, 12, 30
+_GAP = "[…]"
 _PREFIX = re.compile(
     r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z (?:\d\d[OE][+ ])?|section_(?:start|end):\d+:\S+\r", re.MULTILINE
 )
@@ -34,7 +35,7 @@ def repair(worktree: Worktree, watch: BuildWatch) -> None:
     kinds = [each.task.removeprefix(topic.key) for each in topic.commits()]
     if watch.state == "broken":  # an empty commit starts a build on any service
         if kinds[0].startswith("-rerun-"):
-            raise topic.ending("broken_again", url=watch.url, detail=watch.detail)
+            raise topic.ending("broken_again", pull=watch)
         message = f"ci: run the build again\n\nRalph-Task: {topic.key}-rerun-{commit[:7]}\n"
         worktree.move(topic.git.commit(f"{commit}^{{tree}}", [commit], message, sign=True), "run the build again")
         return
@@ -43,7 +44,7 @@ def repair(worktree: Worktree, watch: BuildWatch) -> None:
     fixes = sum(not kind.startswith("-rerun-") and "." not in kind for kind in repairs)
     if fixes >= topic.ci.max_fixes:
         made = "1 fix" if fixes == 1 else f"{fixes:,} fixes"
-        raise topic.ending("red", url=watch.url, detail=watch.detail, fixes=made, more=fixes + 5)
+        raise topic.ending("red", pull=watch, fixes=made, more=fixes + 5)
     pull = topic.repo.forge.pull(watch.pull)
     base = topic.fetch_base(pull.base)
     if watch.state == "conflict":
@@ -101,17 +102,13 @@ def excerpt(log: str, room: int) -> str:
         range(len(lines))[:-_TAIL:-1],
         *(range(sign - _BEFORE, sign + _AFTER) for sign in signs[:200]),
     )
-    kept = set()
-    for number in dict.fromkeys(number for number in wanted if 0 <= number < len(lines)):
-        room -= len(f"{lines[number]}\n[…]\n")
-        if room >= 0:
-            kept.add(number)
-    shown = []
-    for number in sorted(kept):
-        if number and number - 1 not in kept:
-            shown.append("[…]")
-        shown.append(lines[number])
-    return "\n".join(shown)
+    shown = [_GAP] * len(lines)
+    for number in dict.fromkeys(wanted):
+        if 0 <= number < len(lines):
+            room -= len(f"{lines[number]}\n{_GAP}\n")
+            if room >= 0:
+                shown[number] = lines[number]
+    return "\n".join(line for line, _ in itertools.groupby(shown)).removesuffix(_GAP)
 
 
 def _joined(separator: str, *parts: str) -> str:

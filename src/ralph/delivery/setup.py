@@ -21,20 +21,14 @@ _SECRETS = """\
 forge_token:
 ci_api_token:
 """
-_IGNORED = b"secrets.yaml"
-_NEVER_COMMITTED = (
-    f"**/{FOLDER}/secrets.yaml",  # the .gitignore beside it is gone on a branch that lacks it
+NEVER_COMMITTED = (  # for git to ignore, whichever branch is checked out
+    "**/.wralph/secrets.yaml",  # the .gitignore beside it is gone on a branch that lacks it
     # A plan is committed on its issue's branch, and an untracked twin here would stop the `git pull` that brings it.
-    f"/{FOLDER}/plans/plan_*.md",
-    f"/{FOLDER}/objectives/[0-9]*.md",
+    "/.wralph/plans/plan_*.md",
+    "/.wralph/objectives/[0-9]*.md",
     "/tmp/issue-*_failure_details_*.txt",
     "**/tmp/pr_failure_details_*.txt",
 )
-
-
-def exclude_own_files(git: Git) -> None:
-    """Have git ignore the secrets and the flow's working files, whichever branch is checked out."""
-    git.exclude(*_NEVER_COMMITTED)
 
 
 def initialise(root: Path, force: bool = False) -> list[Path]:
@@ -46,12 +40,12 @@ def initialise(root: Path, force: bool = False) -> list[Path]:
     secrets = folder / "secrets.yaml"
     written = []
     if git := Git.find(root):
-        exclude_own_files(git)
-    lines = (files.read(ignore) or b"").splitlines()
-    if _IGNORED not in lines:
-        files.write(ignore, b"\n".join([*lines, _IGNORED, b""]))
+        git.exclude(*NEVER_COMMITTED)
+    lines = files.read_text(ignore).splitlines()
+    if secrets.name not in lines:
+        files.write(ignore, "\n".join([*lines, secrets.name, ""]))
         written.append(ignore)
-    text = _SETTINGS.format(ci="circle_ci" if (root / ".circleci" / "config.yml").exists() else "auto")
+    text = _SETTINGS.format(ci="circle_ci" if (root / ".circleci/config.yml").exists() else "auto")
     if force and files.read(settings) not in (None, text.encode()):
         files.set_aside(settings, "backup")
     if not settings.exists():

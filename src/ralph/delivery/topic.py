@@ -10,7 +10,6 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
-from ralph.config.delivery import FOLDER
 from ralph.delivery import commits
 from ralph.delivery.commits import Commit
 from ralph.delivery.hosted_repo import HostedRepo
@@ -38,11 +37,13 @@ class TopicBranch(ABC):
     """The names and places of one such branch. `key` starts the ids of the tasks that Ralph sets itself on it."""
 
     KIND: str  # as `endings.toml` calls it
-    name: str  # by which commands know it
+    name: str  # the words by which a command knows it
     resume: str  # the command that goes on after a stop
     is_draft = False  # its pull request begins as a draft
 
-    def __init__(self, repo: HostedRepo, branch: str, *, key: str, place: str, folder: str, label: str) -> None:
+    def __init__(
+        self, repo: HostedRepo, branch: str, *, key: str, place: str, folder: str, label: str, project: Path = Path()
+    ) -> None:
         self.repo = repo
         self.git = repo.git
         self.ci = repo.settings.ci
@@ -53,21 +54,20 @@ class TopicBranch(ABC):
         self.refs = f"refs/ralph/{place}"  # base, remote and pushed
         self.base_ref = f"{self.refs}/base"
         self.pushed_ref = f"{self.refs}/pushed"
-        self.project = repo.root  # whose settings apply
+        self.project = repo.root / project  # whose settings apply
         self.state_folder = state.project_folder(repo.root, repo.git) / place
         self.own_folder = state.user_folder().resolve() / "issues" / files.slug(str(repo.root)) / folder
+        self.session_folder = self.own_folder / project
 
     @abstractmethod
     def heading(self) -> tuple[str, str]:
         """Give a new pull request its title, and the text above the report."""
 
-    def ending(self, build_state: str, **facts: object) -> Stop:
-        """Say what it means for the user that the work ends in a state."""
-        ending = _ENDINGS[build_state]
+    def ending(self, name: str, **facts: object) -> Stop:
+        """Say what it means for the user that the work ends in one of the ways of `endings.toml`."""
+        ending = _ENDINGS[name]
         advice = ending.next if isinstance(ending.next, str) else ending.next[self.KIND]
-        return Stop(
-            ending.reason, ending.why.format(**facts), advice.format(name=self.name, resume=self.resume, **facts)
-        )
+        return Stop(ending.reason, ending.why.format(topic=self, **facts), advice.format(topic=self, **facts))
 
     def background(self) -> dict[str, str]:
         """Tell a prompt where the branch's purpose is written down."""
@@ -95,11 +95,6 @@ class TopicBranch(ABC):
             )
         with watchdog.lock(self.state_folder):
             yield
-
-    @property
-    def session_folder(self) -> Path:
-        """The project's folder in the worktree."""
-        return self.own_folder / self.project.relative_to(self.repo.root)
 
     @property
     def has_worktree(self) -> bool:
@@ -157,7 +152,7 @@ class TopicBranch(ABC):
             return commit
         raise RalphError(
             f"The remote `{self.repo.base_remote.name}` has no branch {base}.",
-            f"Push it, or correct `repo.base_branch` in {FOLDER}/config.yaml.",
+            "Push it, or correct `repo.base_branch` in .wralph/config.yaml.",
         )
 
     def commits(self, tip: str = "") -> list[Commit]:

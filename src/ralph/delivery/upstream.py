@@ -1,7 +1,6 @@
 """The repository's remote, through git. Fetches go to Ralph's own refs, so issues do not compete for a lock."""
 
 import base64
-import os
 import re
 from collections.abc import Callable
 
@@ -32,7 +31,8 @@ class Upstream:
         self.name = name
         self._token = token
         self._lent = ""  # the token that git is given
-        self._login: dict[str, str] = {}  # the variables that give it, so that it is in no file or command line
+        self._header = ""  # that holds it. It goes through the environment, so that it is in no file or command line.
+        self._login: tuple[str, ...] = ()  # the options with which git sends that
 
     @property
     def url(self) -> str:
@@ -73,8 +73,10 @@ class Upstream:
     def _run(self, verb: str, *args: str, hooks_in: Git | None = None) -> str | None:
         """Run git, and return its output, or None if the remote lacks the ref."""
         git = hooks_in or self.git
-        env = process.environment(LC_ALL="C", GIT_TERMINAL_PROMPT="0", RALPH_PUSHING="1", **self._login)
-        command = process.Command(git.argv(verb, *args, hooks=bool(hooks_in)), git.root, env, timeout=_SECONDS)
+        env = process.environment(LC_ALL="C", GIT_TERMINAL_PROMPT="0", RALPH_PUSHING="1", RALPH_GIT_LOGIN=self._header)
+        command = process.Command(
+            git.argv(*self._login, verb, *args, hooks=bool(hooks_in)), git.root, env, timeout=_SECONDS
+        )
         done = process.run(command)
         if not done.ok and verb == "fetch" and "worktrees/" in done.stderr:  # another issue's was being made
             with worktrees.unchanging(git):
@@ -103,12 +105,6 @@ class Upstream:
         self._lent = token.value
         basic = base64.b64encode(f"x-access-token:{self._lent}".encode()).decode()
         conceal(basic)
-        first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-        self._login = {
-            "GIT_CONFIG_COUNT": str(first + 2),
-            f"GIT_CONFIG_KEY_{first}": f"http.{server}/.extraHeader",
-            f"GIT_CONFIG_VALUE_{first}": f"Authorization: Basic {basic}",
-            f"GIT_CONFIG_KEY_{first + 1}": "http.followRedirects",
-            f"GIT_CONFIG_VALUE_{first + 1}": "false",
-        }
+        self._header = f"Authorization: Basic {basic}"
+        self._login = f"--config-env=http.{server}/.extraHeader=RALPH_GIT_LOGIN", "-c", "http.followRedirects=false"
         return True

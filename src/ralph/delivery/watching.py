@@ -5,7 +5,7 @@ import time
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from ralph.config.delivery import Ci
 from ralph.delivery.commits import digest
@@ -69,8 +69,9 @@ def look(topic: TopicBranch, watch: BuildWatch) -> BuildWatch:
         watch = _look(topic, watch)
     except Unavailable as outage:
         watch = replace(watch, state="waiting", detail=outage.cause)
-    late = watch.pending and time.time() - watch.since >= topic.ci.timeout
-    return replace(watch, state="timeout") if late else watch
+    if watch.pending and time.time() - watch.since >= topic.ci.timeout:
+        return replace(watch, state="timeout")
+    return watch
 
 
 def assess(watch: BuildWatch, checks: list[CiCheck], settings: Ci, now: float) -> BuildWatch:
@@ -120,15 +121,14 @@ def _verdict(watch: BuildWatch, checks: list[CiCheck], settings: Ci, now: float)
         return "absent", f"no word from {names}", quiet >= settings.start_timeout
     if not (passes := sum(each.state == "passed" for each in checks)):
         return "absent", "every check was skipped" if checks else "no check has started", age >= settings.start_timeout
-    if quiet < settings.settle:
-        return "waiting", f"{plural(passes, 'check')} passed; making sure that no more start", False
-    return "green", f"{plural(passes, 'check')} passed", True
+    more = "; making sure that no more start" if quiet < settings.settle else ""
+    return "green", f"{plural(passes, 'check')} passed{more}", not more
 
 
 def conclusion(topic: TopicBranch, watch: BuildWatch) -> Stop:
     """Say what it means for the user that the watching ends here."""
-    limits = {"timeout": duration(topic.ci.timeout), "start_timeout": duration(topic.ci.start_timeout)}
-    return topic.ending(watch.state, **asdict(watch), **limits)
+    ci = topic.ci
+    return topic.ending(watch.state, pull=watch, timeout=duration(ci.timeout), start_timeout=duration(ci.start_timeout))
 
 
 def _look(topic: TopicBranch, watch: BuildWatch) -> BuildWatch:
@@ -148,9 +148,10 @@ def _look(topic: TopicBranch, watch: BuildWatch) -> BuildWatch:
     if conflicts := merging.merge(topic.git, tip, topic.fetch_base(pull.base)).conflicts:
         return replace(watch, state="conflict", detail=f"it conflicts with {pull.base} in {listing(conflicts)}")
     broken = [check for check in checks if check.state == "broken"]
-    if watch.state == "broken" and all(check.rerun for check in broken):
+    handles = {check.rerun for check in broken}
+    if watch.state == "broken" and all(handles):
         with contextlib.suppress(Refused):  # the token may only read builds
-            for handle in {check.rerun for check in broken}:
+            for handle in handles:
                 topic.repo.builds.rerun(handle)
             reruns = watch.reruns | {check.name: check.id for check in broken}
             detail = f"{watch.detail}; it runs again"

@@ -1,6 +1,7 @@
 """A topic branch's worktree with a session in it. As in a loop, agents work in private workspaces beside it."""
 
 import contextlib
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
@@ -29,6 +30,7 @@ from ralph.workspace import local_files
 from ralph.workspace.supplies import Supplies
 
 _CHECK_SECONDS = 1
+_LFS_HOOK = re.compile(r'#!.*\ncommand -v git-lfs .*\ngit lfs [\w-]+ "\$@"\s*')
 B = TypeVar("B", bound=TopicBranch)
 B_co = TypeVar("B_co", bound=TopicBranch, covariant=True)
 
@@ -85,10 +87,10 @@ class TopicWorktree(Generic[B_co]):
         main.advance(Tip(commit, main.git.tree(commit)), why)
 
     def set_up_for(self, *hooks: str) -> None:
-        """Give the worktree its dependencies and the user's files, if the user has one of these hooks to run there."""
+        """Give the worktree its dependencies and the user's files, if one of these hooks may need them there."""
         git = self.session.checkout.git
         folder = Path(hook_files.record(git).folder)
-        if any((folder / name).exists() or git.configured_hooks(name) for name in hooks):
+        if any(_runs_something(folder / name) or git.configured_hooks(name) for name in hooks):
             self._supplies.furnish(self.session.checkout, git.tree(self.topic.ref))
 
     def lend(self, path: str, text: str) -> None:
@@ -126,6 +128,14 @@ class TopicWorktree(Generic[B_co]):
 
 
 Worktree = TopicWorktree[TopicBranch]
+
+
+def _runs_something(hook: Path) -> bool:
+    """Tell whether a hook is there, and is more than what husky and Git LFS put in for every project."""
+    script = files.read_text(hook)
+    if script.rstrip().endswith('/h"'):  # husky's stub, which runs the user's script of that name if there is one
+        return hook.parent.with_name(hook.name).exists()
+    return bool(script) and not (hook.parent.name == "hooks" and _LFS_HOOK.fullmatch(script))
 
 
 @contextlib.contextmanager

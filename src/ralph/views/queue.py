@@ -4,12 +4,11 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 
-from ralph.delivery.queue.comments import HEADLINES, outline
+from ralph.delivery.queue.comments import STAGES, outline
 from ralph.delivery.queue.issue_state import IssueState, Stage
 from ralph.journal.events import Activity, Blocked, Emit, Event, RunStarted, RunStopped, Waiting
 from ralph.journal.state import RunState
 from ralph.views import style
-from ralph.views.notify import Notifier
 from ralph.views.style import (
     ACTIVE,
     FAIL,
@@ -35,7 +34,7 @@ class Log:
     """Prints what happens to the queue's issues. Call it from any thread."""
 
     def __init__(self, verbose: bool) -> None:
-        self.notifier: Notifier | None = None
+        self.notifier: Emit = lambda _: None
         self._verbose = verbose
         self._lock = threading.Lock()
 
@@ -44,7 +43,7 @@ class Log:
 
         def take(event: Event) -> None:
             run.apply(event)
-            if self.notifier and isinstance(event, Waiting):
+            if isinstance(event, Waiting):
                 self.notifier(event)
             if self._verbose or not isinstance(event, Activity | RunStarted | RunStopped):
                 self._show(issue, indented(filter(None, narrate(event, run, self._verbose)), issue and "  "))
@@ -52,9 +51,9 @@ class Log:
         return take
 
     def changed(self, state: IssueState, why: str) -> None:
-        first = entry(_mark(state), bold(HEADLINES[state.stage]), "", state.detail, state.url)
+        first = entry(_mark(state), bold(STAGES[state.stage]["headline"]), "", state.detail, state.url)
         self._show(state.issue, [first, *(("  ", line) for line in why.splitlines())])
-        if self.notifier and state.needs_person and outline(state) != state.shown:  # not again after a restart
+        if state.needs_person and outline(state) != state.shown:  # not again after a restart
             self.notifier(_as_event(state, why))
 
     def _show(self, issue: str, lines: Iterable[Line]) -> None:
@@ -63,16 +62,15 @@ class Log:
             style.show(indented(lines, *lead))
 
 
-def table(rows: Iterable[tuple[IssueState, str]]) -> Iterator[Line]:
-    """List each issue with a remark."""
+def table(states: Iterable[IssueState]) -> Iterator[Line]:
     return style.columns(
         (
             Toned(f"{_mark(state).text}#{state.issue}", _mark(state).tone),
-            HEADLINES[state.stage],
+            STAGES[state.stage]["headline"],
             style.money(state.spent.cost),
-            dim(dotted(remark, state.url)),
+            dim(dotted(state.detail, state.url)),
         )
-        for state, remark in rows
+        for state in states
     )
 
 
@@ -80,7 +78,7 @@ def _as_event(state: IssueState, why: str) -> Event:
     name = f"Issue {state.issue}"
     if state.stage == "review":
         return RunStopped("complete", f"{name} is green: {state.url}", iterations=1, done=(name,), usage=state.spent)
-    return Blocked(HEADLINES[state.stage], why or "see the issue", task=name)
+    return Blocked(STAGES[state.stage]["headline"], why or "see the issue", task=name)
 
 
 def _mark(state: IssueState) -> Toned:

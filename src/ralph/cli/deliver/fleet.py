@@ -3,7 +3,8 @@
 import asyncio
 import functools
 import importlib.util
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Any
 
@@ -23,11 +24,10 @@ if TYPE_CHECKING:
 _NO_WORKER = "No worker is running for this repository. Start one with `ralph fleet worker`."
 
 
-def _numbers(_: click.Context, __: click.Parameter, given: Sequence[str]) -> list[str]:
-    for name in given:
-        if not (name.isascii() and name.removeprefix("#").isdecimal() and len(name) < 20):
-            raise click.BadParameter(f"`{one_line(name, 60)}` is not the number of an issue.")
-    return list(dict.fromkeys(str(int(name.removeprefix("#"))) for name in given))
+def _number(name: str) -> str:
+    if not (found := re.fullmatch("#?0*([0-9]{1,18})", name)):
+        raise click.BadParameter(f"`{one_line(name, 60)}` is not the number of an issue.")
+    return found[1]
 
 
 def _blocking(command: Callable[..., Any]) -> Callable[..., object]:
@@ -71,11 +71,11 @@ def worker() -> None:
 
 
 @fleet_command.command
-@click.argument("issues", metavar="[ID]...", nargs=-1, callback=_numbers)
+@click.argument("issues", metavar="[ID]...", nargs=-1, type=_number)
 @click.option("--label", metavar="NAME", help="Every open issue that someone with write access gave this label.")
 @queue.yes_option
 @_blocking
-async def submit(issues: list[str], label: str | None, yes: bool) -> int:
+async def submit(issues: Sequence[str], label: str | None, yes: bool) -> int:
     """Hand issues to the fleet. One that is there already is left as it is.
 
     Examples:
@@ -113,10 +113,10 @@ async def submit(issues: list[str], label: str | None, yes: bool) -> int:
 
 
 @fleet_command.command
-@click.argument("issues", metavar="[ID]...", nargs=-1, callback=_numbers)
+@click.argument("issues", metavar="[ID]...", nargs=-1, type=_number)
 @common.json_option
 @_blocking
-async def status(issues: list[str], as_json: bool) -> None:
+async def status(issues: Sequence[str], as_json: bool) -> None:
     """Show where each issue stands, and the workers.
 
     Examples:
@@ -126,33 +126,32 @@ async def status(issues: list[str], as_json: bool) -> None:
     async with _connect(_repo()) as fleet:
         found = {issue: await fleet.status(issue) for issue in issues or await fleet.issues()}
         workers = await fleet.workers()
-    _require_in_fleet([issue for issue in issues if not found[issue]])
+    _require_in_fleet(issues, found)
     statuses = list(filter(None, found.values()))
     if as_json:
         common.print_json({"issues": [_as_json(each) for each in statuses], "workers": workers})
         return
     from ralph.views.queue import table
 
-    rows = [(each.state, f"on {each.worker}" if each.worker else each.state.detail) for each in statuses]
+    rows = [each.state.to(each.state.stage, f"on {each.worker}") if each.worker else each.state for each in statuses]
     style.show(table(rows) if rows else [("No issue is in the fleet. `ralph fleet submit` hands some to it.",)])
     echo(dim(f"{plural(len(workers), 'worker')}: {', '.join(workers)}") if workers else _NO_WORKER)
 
 
 @fleet_command.command
-@click.argument("issues", metavar="ID...", nargs=-1, required=True, callback=_numbers)
+@click.argument("issues", metavar="ID...", nargs=-1, required=True, type=_number)
 @_blocking
-async def cancel(issues: list[str]) -> None:
+async def cancel(issues: Sequence[str]) -> None:
     """Stop the work on issues. Their branches and pull requests stay.
 
     Examples:
       ralph fleet cancel 42
     """
     async with _connect(_repo()) as fleet:
-        for issue in issues[:]:
-            if await fleet.cancel(issue):
-                echo(PASS, f"#{issue} is being cancelled. `ralph fleet submit {issue}` takes it up again.")
-                issues.remove(issue)
-    _require_in_fleet(issues)
+        found = {issue: await fleet.cancel(issue) for issue in dict.fromkeys(issues)}
+    for issue in filter(found.get, found):
+        echo(PASS, f"#{issue} is being cancelled. `ralph fleet submit {issue}` takes it up again.")
+    _require_in_fleet(issues, found)
 
 
 def _as_json(status: "IssueStatus") -> dict[str, object]:
@@ -169,8 +168,8 @@ def _as_json(status: "IssueStatus") -> dict[str, object]:
     }
 
 
-def _require_in_fleet(missing: list[str]) -> None:
-    if missing:
+def _require_in_fleet(issues: Sequence[str], found: Mapping[str, object]) -> None:
+    if missing := [issue for issue in issues if not found[issue]]:
         raise RalphError(
             f"The fleet is not working on #{', #'.join(missing)}.", "`ralph fleet status` lists its issues."
         )

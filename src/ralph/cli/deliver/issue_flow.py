@@ -6,6 +6,7 @@ import os
 import shlex
 import sys
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -15,7 +16,6 @@ from ralph.cli.follow import menu
 from ralph.config.delivery import FOLDER
 from ralph.delivery import flow, removal, setup
 from ralph.delivery.forges.http import Wait
-from ralph.delivery.forges.services import IssueAccess
 from ralph.delivery.hosted_repo import HostedRepo
 from ralph.delivery.issues import steps
 from ralph.delivery.issues.issue_branch import IssueBranch, IssueWorktree, Objective
@@ -35,34 +35,35 @@ B = TypeVar("B", bound=TopicBranch)
 
 def open_repo(*, set_up: bool = True, **ci: object) -> HostedRepo:
     """Open the repository, which with `set_up` is given a `.wralph/`. The flags in `ci` that are not None override."""
-    repo = HostedRepo(common.project(), _waiter(_warn, interrupt.sleep))
+    repo = HostedRepo(common.project(), _waiter(warn, interrupt.sleep))
     if set_up and not repo.is_set_up:
         setup.initialise(repo.root)
         echo(PASS, "Created .wralph/, with the settings for issues", err=True)
         repo = HostedRepo(repo.root, repo.wait)
-    setup.exclude_own_files(repo.git)
+    repo.git.exclude(*setup.NEVER_COMMITTED)
     given = {name: value for name, value in ci.items() if value is not None}
     repo.settings = replace(repo.settings, ci=replace(repo.settings.ci, **given))
-    _warn(*repo.warnings)
+    warn(*repo.warnings)
     return repo
 
 
 def open_topic(issue: str, **ci: object) -> IssueBranch:
     """Open an issue's branch, and try the token."""
-    topic = IssueBranch(open_repo(set_up=True, **ci), issue)
-    probe(topic.repo, "read" if topic.is_on_forge else "none")
+    topic = IssueBranch(open_repo(set_up=True, **ci), issue, *project_words())
+    warn(*topic.repo.probe("read" if topic.is_on_forge else "none"))
     return topic
+
+
+def project_words() -> list[str]:
+    """Give the option that a command in a hint needs to find the project, if that is not the current folder."""
+    folder = common.named_folder()
+    return running.words(project=folder != Path.cwd() and folder)
 
 
 def show_notice(event: Event) -> None:
     """Print what a step has to say where no session shows it."""
     if isinstance(event, Notice):
         echo(WARN if event.level == "warning" else PASS, event.text)
-
-
-def probe(repo: HostedRepo, issues: IssueAccess) -> None:
-    """Find a missing token or permission before anything is spent."""
-    _warn(*repo.probe(issues))
 
 
 def work(topic: B, command: str, what: Callable[[TopicWorktree[B]], Stop], flags: Mapping[str, object] = {}) -> int:
@@ -116,7 +117,7 @@ def warn_if_dirty(repo: HostedRepo) -> bool:
     status = repo.git.fields("status", "--porcelain", "-z", "--no-renames")
     if paths := [line[3:] for line in status if not line.startswith(f"{FOLDER}/", 3)]:
         where = f"{repo.base_remote.name}/{repo.base}"
-        _warn(f"The work starts from {where}, without your uncommitted {listing(paths, 5)}.")
+        warn(f"The work starts from {where}, without your uncommitted {listing(paths, 5)}.")
     return bool(paths)
 
 
@@ -156,7 +157,7 @@ def _plan(worktree: IssueWorktree, wanted: Objective, *, yes: bool) -> Stop:
         if choice == "y":
             break
         if not choice:
-            return Stop("cancelled", "The plan is not approved.", f"edit it if need be, then {topic.resume}")
+            return topic.ending("unapproved")
     return execute(worktree)
 
 
@@ -173,13 +174,13 @@ def _choose(question: str, letters: str) -> str:
             return ""
 
 
-def _waiter(warn: Callable[[str], None], sleep: Callable[[float], None]) -> Wait:
+def _waiter(say: Callable[[str], None], sleep: Callable[[float], None]) -> Wait:
     def wait(seconds: float, reason: str) -> None:
-        warn(f"{reason}. Trying again in {style.duration(seconds)}.")
+        say(f"{reason}. Trying again in {style.duration(seconds)}.")
         sleep(seconds)
 
     return wait
 
 
-def _warn(*texts: str) -> None:
+def warn(*texts: str) -> None:
     style.show(((WARN, text) for text in texts), err=True)

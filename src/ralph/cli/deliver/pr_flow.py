@@ -1,7 +1,6 @@
 """Carrying out `ralph pr`, by itself or after a loop."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 from ralph import config
 from ralph.checking.branch import Target
@@ -27,7 +26,7 @@ def check_access() -> None:
     """Find out before a loop spends anything whether its pull request can be made."""
     repo = issue_flow.open_repo(set_up=False)
     if repo.has_forge:
-        issue_flow.probe(repo, "none")
+        issue_flow.warn(*repo.probe("none"))
     repo.rehearse_push()
 
 
@@ -61,10 +60,9 @@ def deliver(
     git = Git.require(folder)
     repo = issue_flow.open_repo(set_up=False, **ci)
     if opens_pull := online and repo.has_forge:
-        issue_flow.probe(repo, "none")
+        issue_flow.warn(*repo.probe("none"))
     source = proposal.source_branch(git, journal, folder, proposal.base_name(repo, online=online))
-    again = running.words(
-        project=folder != Path.cwd() and folder,
+    again = issue_flow.project_words() + running.words(
         branch=branch,
         no_push=no_push,
         draft=draft,
@@ -104,17 +102,12 @@ def _verify(proposed: BranchProposal, *, allow_test_changes: bool) -> None:
         echo(WARN, warning)
     fork = topic.git("merge-base", work.base, tip)
     if verifying.check(work.folder, fork, Target(tip, own_files), allow_test_changes=allow_test_changes):
-        raise Stop(
-            "red",
-            f"{topic.branch} stays as it was, because {tip[:7]} does not pass.",
-            f"merge the base into {work.name}, put it right there, then {topic.resume}",
-        )
+        raise topic.ending("refused", work=work, tip=tip)
 
 
 def _without_pull(proposed: BranchProposal, flags: Mapping[str, object], *, push: bool) -> Stop:
     """Push to a remote that has no forge, if asked to, and say whether the branch can be merged."""
     topic = proposed.topic
-    work = proposed.work
     tip = proposed.version.tip
     if push:
         is_sandboxed = config.load(topic.project, {**common.flags(), **flags}).sandbox.enabled
@@ -122,13 +115,10 @@ def _without_pull(proposed: BranchProposal, flags: Mapping[str, object], *, push
         name = topic.repo.upstream.name
         echo(PASS, f"Pushed {topic.branch} to {name}.")
         echo(WARN, f"Ralph finds no forge at {name}, so it opens no pull request and follows no CI.")
-    if conflicts := merging.merge(topic.git, tip, work.base).conflicts:
-        return Stop(
-            "blocked",
-            f"{topic.branch} is verified, but conflicts with the base in {listing(conflicts)}.",
-            f"merge the base into {work.name}, then {topic.resume}",
-        )
-    return Stop("complete", f"{topic.branch} is ready to merge, at {tip[:7]}.")
+    conflicts = merging.merge(topic.git, tip, proposed.work.base).conflicts
+    return topic.ending(
+        "unmergeable" if conflicts else "ready", work=proposed.work, tip=tip, conflicts=listing(conflicts)
+    )
 
 
 def _follow(topic: PlanBranch, remote: str | None, flags: Mapping[str, object]) -> int:
@@ -139,7 +129,7 @@ def _follow(topic: PlanBranch, remote: str | None, flags: Mapping[str, object]) 
         nonlocal unfinished
         try:
             if remote and not topic.git.contains(topic.ref, remote):  # it was made anew
-                flow.patiently(worktree, lambda: pushing.send(topic, pushing.hooks_in(worktree), replacing=remote))
+                flow.patiently(worktree, lambda _: pushing.send(topic, pushing.hooks_in(worktree), replacing=remote))
             return flow.see_through(worktree)
         finally:
             unfinished = bool(worktree.session.main.drafts.all())

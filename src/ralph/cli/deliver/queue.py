@@ -51,7 +51,7 @@ def queue_command(label: str, once: bool, yes: bool) -> int:
             raise
     states = sorted(local.states.values(), key=lambda state: int(state.issue))
     if states:
-        style.show([(), *queue.table((state, state.detail) for state in states)])
+        style.show([(), *queue.table(states)])
     else:
         echo(f"No open issue has the label {label}.")
     return 0 if all(state.is_over or (state.stage == "review" and not state.held) for state in states) else 2

@@ -32,12 +32,13 @@ class Objective(Struct, frozen=True):
 class IssueBranch(TopicBranch):
     """The branch for one issue.
 
-    `name` is what the user typed: an issue's number, any other id, or the path of a Markdown file.
+    `name` is what the user typed: an issue's number, any other id, or the path of a Markdown file. `options` are those
+    that a command needs to find the issue again.
     """
 
     KIND = "issue"
 
-    def __init__(self, repo: HostedRepo, name: str) -> None:
+    def __init__(self, repo: HostedRepo, name: str, *options: str) -> None:
         name = name.strip()
         self.file = Path(name).expanduser() if name.lower().endswith((".md", ".markdown")) else None
         self.id = self.file.stem if self.file else name.removeprefix("#")
@@ -47,12 +48,12 @@ class IssueBranch(TopicBranch):
         key = f"issue-{slug}"  # also the id of the task that implements it
         branch = repo.settings.repo.branch_name.replace(IDENTIFIER, slug)
         super().__init__(repo, branch, key=key, place=f"issues/{slug}", folder=key, label=f"issue {one_line(self.id)}")
-        check_name(repo.git, branch, f"Correct `repo.branch_name` in {FOLDER}/config.yaml.")
+        check_name(repo.git, branch, "Correct `repo.branch_name` in .wralph/config.yaml.")
         self.plan_path = f"{FOLDER}/plans/plan_{slug}.md"
         self.plan_file = repo.root / self.plan_path
         source = repo.settings.objective_repository.source
         self.is_on_forge = not self.file and (source == "github_issues" or (source == "auto" and self.id.isdecimal()))
-        self.name = shlex.quote(name)
+        self.name = shlex.join([name, *options])
         self.resume = f"ralph execute {self.name}"
 
     def heading(self) -> tuple[str, str]:

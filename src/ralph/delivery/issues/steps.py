@@ -15,12 +15,12 @@ from ralph.delivery.flow import patiently, see_through
 from ralph.delivery.forges import reviews
 from ralph.delivery.forges.model import PullRequest, Thread
 from ralph.delivery.issues.issue_branch import IssueWorktree, Objective
-from ralph.delivery.worktree import CommitRequest
+from ralph.delivery.worktree import CommitRequest, Worktree
 from ralph.plans import Task
 from ralph.report.markup import prose
 from ralph.run.session.stop import Stop
 from ralph.system import files
-from ralph.text import clip, one_line, plural, printable
+from ralph.text import clip, decoded, one_line, plural, printable
 from ralph.workspace.folder import throwaway
 
 _LONGEST_THREAD = 30_000
@@ -30,12 +30,11 @@ _DECLINED = "Ralph left this as it is: "
 def draft_plan(worktree: IssueWorktree, objective: Objective, answers: str = "") -> str:
     """Have the agent write the plan, and save it. With `answers`, it revises the one that is there."""
     topic = worktree.topic
-    session = worktree.session
     prompt = worktree.render("issue-plan", objective=objective.text, earlier=answers and topic.plan(), answers=answers)
-    with throwaway(session.checkout, topic.git.tree(topic.ref), topic.head()) as copy:
+    with throwaway(worktree.session.checkout, topic.git.tree(topic.ref), topic.head()) as copy:
         file = copy.root / topic.plan_path
         file.unlink(missing_ok=True)  # the branch may hold an earlier plan
-        plan = asking.ask(session, prompt, partial(_plan_in, file), copy=copy.root)
+        plan = asking.ask(worktree.session, prompt, partial(_plan_in, file), copy=copy.root)
     if replaced := files.read(topic.plan_file):  # it may hold the user's edits
         files.write(topic.state_folder / "previous-plan.md", replaced)
     files.write(topic.plan_file, plan)
@@ -44,7 +43,7 @@ def draft_plan(worktree: IssueWorktree, objective: Objective, answers: str = "")
 
 def _plan_in(file: Path, reply: str) -> str:
     """Take the plan from its file if the agent wrote that itself, and else from its reply."""
-    text = (files.read(file) or b"").decode("utf-8-sig", "replace").strip()
+    text = decoded(files.read(file) or b"").strip()
     return f"{text}\n" if text else asking.document(reply, "plan")
 
 
@@ -61,11 +60,7 @@ def implement(worktree: IssueWorktree, plan: str) -> None:
         subject = worktree.session.config.loop.commit_subject.replace("{id}", task.id).replace("{title}", task.title)
         worktree.do(CommitRequest(task, subject, {topic.plan_path: plan.encode()} if plan else {}))
     if set(topic.changed(f"{topic.base_ref}...{topic.ref}")) <= {topic.plan_path}:
-        raise Stop(
-            "blocked",
-            f"Nothing needed changing, so there is no pull request. {topic.commits()[0].summary}",
-            f"close the issue, then ralph remove {topic.name}",
-        )
+        raise topic.ending("unchanged", summary=topic.commits()[0].summary)
 
 
 def revise(worktree: IssueWorktree, message: str, since: str) -> None:
@@ -74,7 +69,7 @@ def revise(worktree: IssueWorktree, message: str, since: str) -> None:
     worktree.do(_feedback(worktree, digest(since, message), one_line(message, 60), message))
 
 
-def answer_threads(worktree: IssueWorktree, number: int) -> list[bool]:
+def answer_threads(worktree: Worktree, number: int) -> list[bool]:
     """Give each open thread of a pull request a commit and a reply. Tells of each whether the agent declined it."""
     forge = worktree.topic.repo.forge
     branch.sync(worktree)
@@ -87,7 +82,7 @@ def answer_threads(worktree: IssueWorktree, number: int) -> list[bool]:
     return [reply.startswith(_DECLINED) for _, reply in replies]
 
 
-def _address(worktree: IssueWorktree, thread: Thread) -> str:
+def _address(worktree: Worktree, thread: Thread) -> str:
     """Have the agent work on a thread, and give the reply to it."""
     conversation = clip("\n\n".join(f"{c.author}: {c.body}" for c in thread.comments), _LONGEST_THREAD)
     place = one_line(f"{thread.path}:{thread.line}" if thread.line else thread.path) or "the whole pull request"
@@ -106,7 +101,7 @@ def _address(worktree: IssueWorktree, thread: Thread) -> str:
     return f"{outcome}: {prose(commit.summary, 1500)}"
 
 
-def _feedback(worktree: IssueWorktree, name: str, title: str, text: str, place: str = "") -> CommitRequest:
+def _feedback(worktree: Worktree, name: str, title: str, text: str, place: str = "") -> CommitRequest:
     description = worktree.render(
         "issue-feedback", feedback=printable(text), place=place, **worktree.topic.background()
     )
@@ -123,7 +118,7 @@ class PendingFeedback(Struct, frozen=True):
 def take_feedback(worktree: IssueWorktree, pull: PullRequest, message: str, *, threads: bool) -> Stop:
     """Work in the message, the review threads or both, and follow CI. With no message, one that was cut off goes on."""
     topic = worktree.topic
-    note = worktree.topic.state_file("feedback", PendingFeedback)
+    note = topic.state_file("feedback", PendingFeedback)
     worktree.session.resume_command = f"ralph feedback {topic.name}{' --from-pr' if threads else ''}"
     earlier = note.get()
     if message and not (earlier and earlier.message == message):
@@ -135,16 +130,12 @@ def take_feedback(worktree: IssueWorktree, pull: PullRequest, message: str, *, t
             if stop.reason == "blocked":
                 note.clear()
             raise
-    declined = patiently(worktree, partial(answer_threads, worktree, pull.number)) if threads else []
+    declined = patiently(worktree, partial(answer_threads, number=pull.number)) if threads else []
     if threads and not declined:
         worktree.say("No review thread by someone with write access waits for an answer.")
     worktree.session.resume_command = topic.resume
     outcome = see_through(worktree)
     note.clear()
     if any(declined) and outcome.reason == "complete":
-        return Stop(
-            "blocked",
-            f"{outcome.why} The agent declined {plural(sum(declined), 'review thread')}, and says why there.",
-            f"reply there, then ralph feedback {topic.name} --from-pr",
-        )
+        return topic.ending("declined", outcome=outcome, threads=plural(sum(declined), "review thread"))
     return outcome

@@ -42,18 +42,16 @@ class Assembly(Struct, frozen=True):
         wanted = self.work.changes("--no-merges")
         with contextlib.suppress(Conflict):
             if self._can_grow(wanted):
-                made = self.record.made
-                return self._extended(Version(self.tips[0], self.record.base, list(made)), wanted[len(made) :])
+                return self._extended(Version(self.tips[0], self.record.base, list(self.record.made)), wanted)
         version = self._made_anew(wanted)
         for change in self._others_changes(version):
             try:
                 version.tip = self._commit(change, version.tip) or version.tip
             except Conflict as conflict:
                 if not change.first.task.startswith(f"{self.topic.key}-"):
-                    name = self.topic.branch
                     raise RalphError(
-                        f"{name} has to be made anew, and then its commit {conflict}. Nothing was changed.",
-                        f"Make that change on {self.work.name} instead and take it off {name}, "
+                        f"{self.topic.branch} must be made anew, and then its commit {conflict}. Nothing was changed.",
+                        f"Make that change on {self.work.name} instead and take it off this branch, "
                         "or name a new branch with `--branch`.",
                     ) from conflict
                 version.warnings.append(f"{change} no longer fits, and is left out. CI shows if it is needed.")
@@ -91,7 +89,8 @@ class Assembly(Struct, frozen=True):
             ) from conflict
 
     def _extended(self, version: Version, wanted: Sequence[Patch]) -> Version:
-        for change in wanted:
+        """Add the changes that follow those which a version has."""
+        for change in wanted[len(version.made) :]:
             commit = self._commit(change, version.tip)
             version.made.append(Made(change.key, commit, tuple(each.id for each in change.commits)))
             version.tip = commit or version.tip
@@ -99,13 +98,12 @@ class Assembly(Struct, frozen=True):
 
     def _commit(self, change: Patch, parent: str) -> str:
         """Commit a change, unless the parent has it. Author and dates are kept, so the id comes out the same."""
-        work = self.work
         git = self.work.git
         old = git.tree(parent)
         tree = changes.apply(git, [change], old)
-        merged = [other for other in change.first.parents[1:] if git.contains(work.base, other)]
+        merged = [other for other in change.first.parents[1:] if git.contains(self.work.base, other)]
         for other in merged:  # the base's bookkeeping comes with it
-            tree = trees.overlay(git, tree, work.bookkeeping(tree, other))
+            tree = trees.overlay(git, tree, self.work.bookkeeping(tree, other))
         if tree == old and not merged:
             return ""
         return git.commit(tree, [parent, *merged], change.message, sign=True, env=change.first.authorship)
@@ -121,14 +119,14 @@ class Assembly(Struct, frozen=True):
         own = {*record.own, *version.commits}
         if listed and not record.source:  # another clone made it, and the loop's branch has the last word on its tasks
             tasks = {(each.task, each.trailer("Run")) for each in self.work.commits if each.task}
-            same = {each.id for each in listed.values() if (each.task, each.trailer("Run")) in tasks}
+            same = {id for id, each in listed.items() if (each.task, each.trailer("Run")) in tasks}
             if not same:
                 raise RalphError(
                     f"The branch {self.topic.branch} exists already, and holds other work.",
                     "Name a new branch with `--branch`.",
                 )
             own |= same
-        patches = commits.patch_ids(git, [*own, *listed])
+        patches = changes.patch_ids(git, [*own, *listed])
         seen = {patches.get(commit, commit) for commit in own}
         for id, commit in listed.items():
             if (patch := patches.get(id, id)) not in seen:

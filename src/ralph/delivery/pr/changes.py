@@ -1,5 +1,6 @@
 """Changes that can be put on any commit, and how a task's several commits become one. No file is touched."""
 
+import contextlib
 from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
@@ -54,20 +55,19 @@ class Conflict(Exception):
     """A change does not fit where it was to go."""
 
 
-def of_commit(git: Git, commit: Commit, is_left_out: Callable[[str], bool] = lambda _: False) -> Patch:
-    """Take what a commit changed against its first parent, but for the paths that are left out."""
-    return _patch(git, commit, git.tree(commit.parents[0]) if commit.parents else git("mktree"), is_left_out)
+def of_commit(
+    git: Git, commit: Commit, is_left_out: Callable[[str], bool] = lambda _: False, before: str = ""
+) -> Patch:
+    """Take what a commit changed against a tree, by default its first parent's, but for the paths that are left out."""
+    before = before or (git.tree(commit.parents[0]) if commit.parents else git("mktree"))
+    undone = {each.path: each.old for each in trees.changes(git, before, commit.tree) if is_left_out(each.path)}
+    return Patch((commit,), before, trees.overlay(git, commit.tree, undone))
 
 
 def of_merge(git: Git, commit: Commit) -> Patch:
     """Take what a merge commit changed besides merging and resolving conflicts, as an ordinary commit."""
     merged = merging.merge(git, *commit.parents[:2])
-    return _patch(git, replace(commit, parents=()), merged.tree, merged.conflicts.__contains__)
-
-
-def _patch(git: Git, commit: Commit, before: str, is_left_out: Callable[[str], bool]) -> Patch:
-    undone = {each.path: each.old for each in trees.changes(git, before, commit.tree) if is_left_out(each.path)}
-    return Patch((commit,), before, trees.overlay(git, commit.tree, undone))
+    return of_commit(git, replace(commit, parents=[]), merged.conflicts.__contains__, merged.tree)
 
 
 def apply(git: Git, changes: Iterable[Patch], tree: str) -> str:
@@ -104,12 +104,18 @@ def _fold(git: Git, earlier: Patch, between: Sequence[Patch], later: Patch) -> P
     is_same_task = (earlier.first.task, earlier.first.subject) == (later.first.task, later.first.subject)
     if not (earlier.first.task and (is_drop or is_same_task)):
         return None
-    try:
+    with contextlib.suppress(Conflict):
         after = apply(git, [later], earlier.after)
         if is_drop and after != earlier.before:
             return None  # it is another task, or something of this one is left and its message would mislead
-        if apply(git, between, after) != apply(git, [*between, later], earlier.after):
-            return None
-    except Conflict:
-        return None
-    return Patch((*earlier.commits, *later.commits), earlier.before, after)
+        if apply(git, between, after) == apply(git, [*between, later], earlier.after):
+            return Patch(earlier.commits + later.commits, earlier.before, after)
+    return None
+
+
+def patch_ids(git: Git, commits: Iterable[str]) -> dict[str, str]:
+    """Map each commit that exists and changes something to an id of its change, which a rebase leaves the same."""
+    options = ("--no-walk", "--ignore-missing", "--stdin", "--patch", "--binary", "--no-ext-diff", "--no-textconv")
+    patches = git.raw("log", *options, "--format=commit %H", stdin="\n".join(commits).encode())
+    pairs = map(str.split, git("patch-id", "--stable", stdin=patches).splitlines())
+    return {commit: patch for patch, commit in pairs}

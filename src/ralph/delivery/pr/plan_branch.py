@@ -11,7 +11,6 @@ from ralph.delivery.topic import TopicBranch
 from ralph.journal.store import Journal
 from ralph.run.branch import check_name
 from ralph.system import files
-from ralph.text import one_line
 
 
 class Made(Struct, frozen=True):
@@ -50,9 +49,8 @@ class PlanBranch(TopicBranch):
 
     def __init__(self, repo: HostedRepo, name: str, project: Path, arguments: Sequence[str], *, draft: bool) -> None:
         slug = files.slug(name)
-        super().__init__(repo, name, key="pr", place=f"pulls/{slug}", folder=f"pr-{slug}", label=one_line(name))
+        super().__init__(repo, name, key="pr", place=f"pulls/{slug}", folder=f"pr-{slug}", label=name, project=project)
         check_name(repo.git, name, "Give another with `--branch`.")
-        self.project = repo.root / project
         self.record_file = self.state_file("record", BranchRecord)
         self.is_draft = draft
         self.name = name

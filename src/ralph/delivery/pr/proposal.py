@@ -17,7 +17,6 @@ from ralph.journal import runs
 from ralph.journal.events import Emit, Notice
 from ralph.journal.history import History
 from ralph.journal.store import Journal
-from ralph.run.session.stop import Stop
 from ralph.system import files
 from ralph.system.files import StateFile
 from ralph.system.repo.git import Git
@@ -78,21 +77,17 @@ def propose(
     if record.source not in ("", source) and (topic.tip() or remote):
         raise RalphError(f"The branch {topic.branch} was made of {record.source}.", "Name another with `--branch`.")
     if pull and pull.state == "closed" and pull.head == remote:
-        raise topic.ending(pull.state, url=pull.url)
+        raise topic.ending("closed", pull=pull)
     if pull and pull.state == "merged":
         record = _after_merge(git, record, pull)
     work = PlanWork(folder, journal, source, base, record.merged, with_plan=with_plan)
     tips = [tip for tip in _tips(topic, remote) if not git.contains(record.merged_head or base, tip)]
     version = Assembly(topic, work, record, tips, is_pushed=bool(remote)).next_version()
     if git.contains(base, version.tip):
-        if pull and pull.state == "merged":
-            raise topic.ending("merged", url=pull.url)
-        raise Stop(
-            "blocked",
-            f"There is nothing to merge: {source} changes nothing in {base_branch} but Ralph's own files.",
-            f"close {pull.url}" if pull and pull.state == "open" else "ralph loop",
-        )
-    _refuse_sent_back(journal, version)
+        state = pull.state if pull else ""
+        ending = {"merged": "merged", "open": "emptied"}.get(state, "empty")
+        raise topic.ending(ending, pull=pull, source=source, base=base_branch)
+    _refuse_sent_back(topic, journal, version)
     record = replace(
         record,
         source=source,
@@ -129,9 +124,8 @@ def _local_base(topic: PlanBranch, name: str, source: str) -> str:
     fetched = git.resolve(f"refs/remotes/{topic.repo.base_remote.name}/{name}")
     base = local if local and (not fetched or git.contains(local, fetched)) else fetched
     if not base:
-        where = f"The work is on {name} itself" if name == source else f"There is no branch {name}"
         raise RalphError(
-            f"{where}, and no remote's {name} is known to build on.",
+            f"There is no branch {name} to build on, apart from the work itself, and no remote's is known.",
             "Fetch it, or name the branch to merge into as `repo.base_branch` in .wralph/config.yaml.",
         )
     git("update-ref", topic.base_ref, base)
@@ -164,12 +158,11 @@ def _after_merge(git: Git, record: BranchRecord, pull: PullRequest) -> BranchRec
     )
 
 
-def _refuse_sent_back(journal: Journal, version: Version) -> None:
+def _refuse_sent_back(topic: PlanBranch, journal: Journal, version: Version) -> None:
     included = {source for each in version.made for source in each.sources}
     for task in History.outline(journal).worked_on():
         if task.state not in ("done", "dropped") and included.intersection(task.commits):
-            cure = f"ralph task drop {task.id}" + ("" if task.state == "skipped" else ", or ralph loop to do it again")
-            raise Stop("blocked", f"The branch holds work on {task.id} that was sent back.", cure)
+            raise topic.ending("skipped" if task.state == "skipped" else "sent_back", task=task.id)
 
 
 def _title(work: PlanWork, journal: Journal, version: Version) -> str:

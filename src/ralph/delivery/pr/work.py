@@ -1,6 +1,7 @@
 """The branch that the loop has worked on, read as changes without Ralph's bookkeeping."""
 
 import contextlib
+import re
 from collections.abc import Callable, Collection
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from ralph.errors import RalphError
 from ralph.gates import baseline
 from ralph.journal.events import RunStarted
 from ralph.journal.store import Journal
-from ralph.run.sources import bookkeeping
+from ralph.run.sources import bookkeeping, progress
 from ralph.system.repo import merging, trees
 from ralph.system.repo.git import Git
 
@@ -56,7 +57,7 @@ class PlanWork:
             self.git, (changes.of_commit(self.git, each, self.is_bookkeeping) for each in chosen)
         )
         if found and self.with_plan:  # in a commit of its own, the bookkeeping gets in the way of no revert
-            commit = Commit(self.tip, (), "", self.commits[-1].authorship, "docs: record the plan\n")
+            commit = Commit(self.tip, [], "", self.commits[-1].authorship, "docs: record the plan\n")
             before = self.git.tree(self.fork)
             found.append(
                 Patch((commit,), before, trees.overlay(self.git, before, self.bookkeeping(self.fork, self.tip)))
@@ -77,13 +78,14 @@ class PlanWork:
         only_recorded: dict[str, bool] = {}
         for commit in listed:
             if len(commit.parents) == 1:
+                is_record = bool(re.fullmatch(r"chore: record .*\s*", commit.message))
                 for each in trees.changes(self.git, commit.parents[0], commit.id):
-                    only_recorded[each.path] = commit.is_record and only_recorded.get(each.path, True)
-        tests = [
-            bookkeeping.matcher(self.git.root, self.folder, plan, baseline.FILE, *map(str, self.plan_files))
-            for plan in (None, *self.plan_files)
-        ]
-        return lambda path: only_recorded.get(path) or any(test(path) for test in tests)
+                    only_recorded[each.path] = is_record and only_recorded.get(each.path, True)
+        logs = [progress.locate(self.folder, plan) for plan in self.plan_files if plan.exists()]
+        is_named = bookkeeping.matcher(
+            self.git.root, self.folder, None, baseline.FILE, *map(str, self.plan_files + logs)
+        )
+        return lambda path: only_recorded.get(path) or is_named(path)
 
     def _not_in_base(self, listed: list[Commit]) -> list[Commit]:
         """Leave out the first commits if merging them would change nothing, as after a squashed pull request."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from pathlib import Path
 
 import msgspec
 
@@ -19,30 +20,8 @@ _PLAN = re.compile(r"^(`{3,})markdown\n(.*\n)\1$", re.DOTALL | re.MULTILINE)
 _RECORD = re.compile(rf"{reviews.MARK}case (.*) -->\s*\Z")
 _ORDER = re.compile(r"`?/ralph\s+(approve|revise|retry)\b[`:]*(.*)", re.DOTALL | re.IGNORECASE)
 
-HEADLINES: dict[Stage, str] = {
-    "new": "Queued",
-    "planning": "Planning",
-    "approval": "The plan waits for approval",
-    "implementing": "Implementing",
-    "ci": "Waiting for CI",
-    "repairing": "Repairing the pull request",
-    "review": "Green, and ready for review",
-    "answering": "Working on the feedback",
-    "failed": "Needs a person",
-    "merged": "Merged",
-    "closed": "The pull request was closed",
-    "cancelled": "Cancelled",
-    "stopped": "Stopped",
-    "ignored": "Not taken",
-}
-_RETRY = "Comment `/ralph retry` to have Ralph try again."
-_ADVICE: dict[Stage, str] = {
-    "review": "A review comment, or `/ralph revise` and your words here, starts a feedback round.",
-    "failed": f"{_RETRY} `/ralph revise` and your words give it a direction.",
-    "closed": _RETRY,
-    "cancelled": _RETRY,
-    "stopped": "The work so far is kept.",
-}
+_TEMPLATES = figures.templates(Path(__file__).parent)
+STAGES: dict[Stage, dict[str, str]] = msgspec.toml.decode(Path(__file__).with_name("stages.toml").read_bytes())
 
 
 class IssueComments:
@@ -82,29 +61,20 @@ class IssueComments:
 
 def post_plan(forge: Forge, state: IssueState, plan: str, approval_label: str) -> None:
     """Post the plan in a code block, which hides nothing, and as a new comment, which only a later one can approve."""
-    how = f"Comment `/ralph approve`, or add the label {code(approval_label)}. "
-    how += "To change it, edit this comment or write `/ralph revise` and your wishes."
     shown = prompts.fenced(clip(printable(plan), _LONGEST_PLAN), "markdown")
-    forge.comment(state.issue, f"{reviews.MARK}plan -->\n**Ralph's plan.** {'' if state.yes else how}\n\n{shown}")
+    forge.comment(state.issue, _render("plan", state, plan=shown, label=approval_label))
 
 
 def post_status(forge: Forge, state: IssueState, why: str) -> None:
     record = msgspec.json.encode(state).decode().replace(">", r"\u003e")
-    reason = f"Why: {prose(why, 1000)}\n\n" if why else ""
-    text = f"{_status(state)}\n\n{reason}{_ADVICE.get(state.stage, '')}".strip()
-    reviews.keep_comment(forge, state.issue, "status", f"{text}\n\n{reviews.MARK}case {record} -->")
+    reviews.keep_comment(forge, state.issue, "status", _render("status", state, why=why, record=record))
 
 
 def outline(state: IssueState) -> str:
     """Make a digest that changes when the status comment has to."""
-    return digest(_status(state), str(state.heard), state.watch.commit if state.watch else "")
+    return digest(_render("summary", state), str(state.heard), state.watch.commit if state.watch else "")
 
 
-def _status(state: IssueState) -> str:
-    detail = state.detail and f" ({prose(state.detail)})"
-    text = f"**Ralph: {HEADLINES[state.stage]}**{detail}\n\n"
-    if state.url:
-        text += f"- Pull request: {state.url}\n"
-    if state.spent.tokens:
-        text += f"- Spent: {figures.spent(state.spent)}"
-    return text.strip()
+def _render(name: str, state: IssueState, **values: str) -> str:
+    template = _TEMPLATES.get_template(f"{name}.md")
+    return template.render(values, state=state, stage=STAGES[state.stage], code=code, prose=prose).strip()

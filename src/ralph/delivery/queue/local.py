@@ -2,7 +2,7 @@
 
 import math
 import time
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor, Future, wait
 from functools import partial
 
 from ralph.delivery.queue.context import QueueContext
@@ -21,7 +21,7 @@ class LocalQueue:
         self.yes = yes
         self.states: dict[str, IssueState] = {}
         self._due: dict[str, float] = {}
-        self._running: dict[str, Future[IssueState]] = {}
+        self._running: set[Future[IssueState]] = set()
         self._folder = context.folder / "labels" / files.slug(label.casefold())
         # A merge closes its issue, so the forge's list will not have it, and it still has to be cleaned up.
         self._unfinished = StateFile(self._folder / "issues", list[str])
@@ -50,17 +50,18 @@ class LocalQueue:
 
     def _dispatch(self, pool: Executor) -> None:
         """Give each issue that is due a turn. The oldest are the first to get a worker."""
-        for issue, future in list(self._running.items()):
-            if future.done():
-                del self._running[issue]
-                self._keep(future.result())
-        for issue in sorted(self.states.keys() - self._running.keys(), key=int):
-            if self._due[issue] <= time.time() and not self.states[issue].needs_worker:
-                self._keep(look(self.context, self.states[issue]))
+        done, self._running = wait(self._running, timeout=0)
+        for future in done:
+            self._keep(future.result())
+        for issue in sorted(self.states, key=int):
             state = self.states[issue]
-            has_room = len(self._running) < self.context.settings.jobs
-            if self._due[issue] <= time.time() and state.needs_worker and has_room:
-                self._running[issue] = interrupt.submit(pool, partial(work, self.context, state))
+            if self._due[issue] > time.time():
+                continue
+            if not state.needs_worker:
+                self._keep(look(self.context, state))
+            elif len(self._running) < self.context.settings.jobs:
+                self._due[issue] = math.inf
+                self._running.add(interrupt.submit(pool, partial(work, self.context, state)))
 
     def _keep(self, state: IssueState) -> None:
         self.states[state.issue] = state

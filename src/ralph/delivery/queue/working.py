@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ralph.delivery import flow, pulls, repair
 from ralph.delivery.forges.http import Unavailable
 from ralph.delivery.issues import steps
-from ralph.delivery.issues.issue_branch import IssueWorktree
+from ralph.delivery.issues.issue_branch import IssueBranch, IssueWorktree
 from ralph.delivery.queue import handover
 from ralph.delivery.queue.comments import IssueComments, post_plan
 from ralph.delivery.queue.context import QueueContext
@@ -37,7 +37,8 @@ def work(context: QueueContext, state: IssueState) -> IssueState:
         issue = read_issue(context.repo.forge, state)
         if withdrawn(issue, state):
             return look(context, state)
-        if pid := watchdog.holder(context.topic(state).state_folder):
+        topic = context.topic(state)
+        if pid := watchdog.holder(topic.state_folder):
             raise RalphError(f"Another run of Ralph is at work on this issue (pid {pid}).")
     except Exception as error:
         return context.tell(context.hold(state, explain(error), counts=False))
@@ -46,28 +47,47 @@ def work(context: QueueContext, state: IssueState) -> IssueState:
     turn = secrets.token_hex(4)
     earlier = state.spent
     with _while_wanted(context, state) as unwanted:
-        state = _attempt(context, state, turn)
-    if unwanted.is_set():
-        _release(context, state, finished=False)
+        state = _attempt(context, state, topic, turn)
+    if context.shared and (unwanted.is_set() or not state.held):
+        with context.tolerating(state.issue):
+            handover.release(topic, context.view.listener(state.issue), finished=state.stage in ("approval", "ci"))
     # The state misses turns that were killed, and a ledger that is not shared misses other machines.
     totals = earlier + context.ledger.total(turn), context.ledger.total(state.issue)
     state = replace(state, spent=max(totals, key=lambda usage: usage.tokens))
     return look(context, state) if unwanted.is_set() or state.stage == "approval" else context.tell(state)
 
 
-def _attempt(context: QueueContext, state: IssueState, turn: str) -> IssueState:
+def _attempt(context: QueueContext, state: IssueState, topic: IssueBranch, turn: str) -> IssueState:
+    """Take the step in the issue's worktree, within the budgets."""
+
+    def share_ledger() -> None:
+        if context.shared and context.ledger.capped:
+            with context.tolerating(state.issue):
+                handover.share(context.repo, context.ledger)
+
+    def count(event: Event) -> None:
+        if isinstance(event, CallEnded):
+            context.ledger.add(state.issue, turn, event.usage)
+            share_ledger()
+
+    command = "fleet worker" if context.shared else "queue"
+    listeners = [context.view.listener(state.issue), count]
+    opener = partial(open_session, command=command, flags=context.flags, listeners=listeners)
     try:
-        _share_ledger(context, state)
+        share_ledger()
         context.ledger.check(state.issue)
         state = context.tell(replace(state, detail="", held=False))
-        return _work_in_worktree(context, state, turn)
+        if not state.watch and (why := taken(topic)):
+            raise Stop("blocked", why)
+        with open_worktree(topic, opener) as worktree:
+            worktree.session.caller.check_shared_budget = partial(context.ledger.check, state.issue)
+            if context.shared:
+                handover.take_over(worktree)
+            return _step(context, state, worktree)
     except DayIsSpent as stop:
         return replace(state, detail=stop.why, held=True)
     except (Unavailable, Moved) as error:
-        held = context.hold(state, error, counts=True)
-        if held.stage == "failed":
-            _release(context, state, finished=False)
-        return held
+        return context.hold(state, error, counts=True)
     except Stop as stop:
         return _give_up(context, state, _KINDS.get(stop.reason, "no progress"), stop.why)
     except Exception as error:
@@ -76,7 +96,6 @@ def _attempt(context: QueueContext, state: IssueState, turn: str) -> IssueState:
 
 def _give_up(context: QueueContext, state: IssueState, kind: str, why: str) -> IssueState:
     """Fail the issue, unless the step ended because its pull request is no longer open: the next look sees to that."""
-    _release(context, state, finished=False)
     with contextlib.suppress(RalphError):
         topic = context.topic(state)
         if not taken(topic) and (pull := pulls.find(topic)):
@@ -84,40 +103,6 @@ def _give_up(context: QueueContext, state: IssueState, kind: str, why: str) -> I
             if pull.state != "open":
                 return state.to("ci")
     return context.fail(state, kind, why)
-
-
-def _work_in_worktree(context: QueueContext, state: IssueState, turn: str) -> IssueState:
-    def count(event: Event) -> None:
-        if isinstance(event, CallEnded):
-            context.ledger.add(state.issue, turn, event.usage)
-            _share_ledger(context, state)
-
-    topic = context.topic(state)
-    if not state.watch and (why := taken(topic)):
-        raise Stop("blocked", why)
-    command = "fleet worker" if context.shared else "queue"
-    listeners = [context.view.listener(state.issue), count]
-    with open_worktree(
-        topic, partial(open_session, command=command, flags=context.flags, listeners=listeners)
-    ) as worktree:
-        worktree.session.caller.check_shared_budget = partial(context.ledger.check, state.issue)
-        if context.shared:
-            handover.take_over(worktree)
-        after = _step(context, state, worktree)
-    _release(context, state, finished=True)
-    return after
-
-
-def _share_ledger(context: QueueContext, state: IssueState) -> None:
-    if context.shared and context.ledger.capped:
-        with context.tolerating(state.issue):
-            handover.share(context.repo, context.ledger)
-
-
-def _release(context: QueueContext, state: IssueState, *, finished: bool) -> None:
-    if context.shared:
-        with context.tolerating(state.issue):
-            handover.release(context.topic(state), context.view.listener(state.issue), finished=finished)
 
 
 def _step(context: QueueContext, state: IssueState, worktree: IssueWorktree) -> IssueState:
