@@ -1,6 +1,7 @@
 """The agent starts the next task while the last is verified, and a verdict that comes late still counts."""
 
 import json
+import re
 import time
 
 import pytest
@@ -168,6 +169,18 @@ def test_a_claim_that_the_budget_leaves_unjudged_is_verified_by_the_next_run(pro
     assert landed(project) == ["US-001"]
     assert project.loop().returncode == 0
     assert called(project) == landed(project) == ["US-001", "US-002"]
+
+
+def test_a_judge_and_the_worker_beside_it_keep_to_the_cap_together(project):
+    project.create(2, check="true")
+    second = work(until("judging") + mark("two") + "touch two")
+    project.agent(work("touch one"), second, judge=[{"sh": mark("judging") + until("two"), **PASS}, PASS])
+    assert project.loop("--max-cost", "5.25").returncode == 0
+    first, *together = (
+        float(re.search(r"--max-budget-usd[ =](\S+)", call["prompt"])[1]) for call in project.calls(None)
+    )
+    assert first == 5.25
+    assert 4 <= sum(together[:2]) <= 5
 
 
 def test_a_race_is_verified_on_the_branch_and_the_next_one_follows(project):

@@ -30,6 +30,13 @@ def test_each_rung_pays_for_its_failed_attempts(project, ralph):
     assert "First attempt" in ralph("analytics", "costs")
 
 
+def test_racers_that_start_out_of_order_leave_no_number_to_be_used_again():
+    run = RunState()
+    for number in 2, 1:
+        run.apply(e.AttemptStarted(number, "build", race=1, task="US-001"))
+    assert run.tasks["US-001"].attempt == 2
+
+
 def test_a_racer_that_lost_is_no_stall_and_gets_none_of_the_winners_verdict():
     run = RunState()
     for event in climb():

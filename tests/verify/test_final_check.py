@@ -38,11 +38,22 @@ def test_a_gate_that_no_change_seemed_to_reach_is_run_at_the_end_and_mended(proj
     assert [call["task"] for call in project.calls()] == ["US-001", "gates"]
 
 
-def test_prose_starts_no_tests_before_the_final_check(project):
+@pytest.mark.parametrize(
+    ("path", "runs"), [("README.md", 2), ("CHANGELOG", 2), (".github/labels.yml", 2), ("a.txt", 4)]
+)
+def test_what_lies_beside_the_code_starts_no_tests_before_the_final_check(project, path, runs):
     project.create(2, check=f"echo >> {project.control}/runs; {QUICK_PYTEST}")
-    project.agent(work("echo $RALPH_TASK_ID >> README.md"))
+    project.agent(work(f"mkdir -p .github; echo '# ' $RALPH_TASK_ID >> {path}"))
     assert project.loop().returncode == 0
-    assert (project.control / "runs").read_text() == "\n\n"
+    assert (project.control / "runs").read_text() == "\n" * runs
+
+
+def test_a_test_that_reads_a_setting_of_ci_fails_the_final_check_and_is_mended(project):
+    project.create(files={".github/labels.yml": "- bug\n"}, check="grep bug .github/labels.yml")
+    project.agent(work("echo '- idea' > .github/labels.yml"), work("echo '- bug' >> .github/labels.yml"))
+    assert project.loop().returncode == 0
+    assert [call["task"] for call in project.calls()] == ["US-001", "gates"]
+    assert project.read(".github/labels.yml") == "- idea\n- bug\n"
 
 
 def test_a_later_task_may_not_break_the_check_of_an_earlier_one(project):

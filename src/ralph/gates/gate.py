@@ -44,8 +44,17 @@ class Gate(Check, frozen=True):
     def kind(self) -> Kind:
         """What the gate is for, going by its name and else by its command."""
         programs = vocabulary.programs()
-        named = programs.kind_named_in(self.family or self.name.partition(" in ")[0])
+        named = programs.kind_named_in(self._purpose)
         return programs.kind_named_in(self.body) if named == "other" else named
+
+    @property
+    def reads_only_code(self) -> bool:
+        """Whether it runs tests or checks types. A linter or a formatter may read any file."""
+        return self.kind == "tests" or self._purpose in ("types", "typecheck")
+
+    @property
+    def _purpose(self) -> str:
+        return self.family or self.name.partition(" in ")[0]
 
     @property
     def lists_findings(self) -> bool:

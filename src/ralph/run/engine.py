@@ -71,10 +71,12 @@ def _opened(session: Session, source: Source, options: Options) -> Iterator["Eng
         workspaces = placement.choose(context, stack, racers=max(map(len, races), default=1))
         for checkout in session.main.checkout, *(each.checkout for each in workspaces):
             session.hooks(checkout)  # they are recorded before any agent can change them
-        session.caller.shares.workers = len(workspaces)
         if workspaces[0].in_place:
             context = replace(context, options=replace(options, ahead=0))
-        yield Engine(context, Pipeline(session.main, context.trees, workspaces))
+        pipeline = Pipeline(session.main, context.trees, workspaces)
+        session.caller.shares.workers = pipeline.size
+        session.caller.shares.has_claims = lambda: any(not each.has_landed for each in pipeline.claimed)
+        yield Engine(context, pipeline)
     with contextlib.suppress(RalphError):  # the user's edits are the next start's business
         session.main.settle(pinned=True)
     placement.say_where_work_lies(session)

@@ -9,26 +9,37 @@ from ralph.journal.events import Usage, Window
 from ralph.run.session.stop import Stop
 from ralph.system import interrupt
 
+_JUDGES_PART = 0.2  # of what is left, while the agent goes ahead
 _LEAST_COST = 0.000001  # another call may have spent the rest since the check, and a CLI refuses a cap of nothing
 
 
 class Shares:
-    """Divides what is left of `max_cost` among the workers' calls, so that together they keep to it."""
+    """Divides what is left of `max_cost` among the calls under way, so that together they keep to it."""
 
     def __init__(self) -> None:
         self.workers = 1
+        self.has_claims: Callable[[], object] = lambda: False  # whose judges run beside the workers
         self._held: list[float] = []
         self._changed = threading.Condition()
 
     @contextlib.contextmanager
-    def take(self, left: Callable[[], float], *, whole: bool) -> Iterator[float]:
-        """Hold an equal part of what no other call holds or, once no other is under way, the `whole`."""
+    def take(self, left: Callable[[], float], *, is_work: bool, whole: bool) -> Iterator[float]:
+        """Hold a part of what no other call holds or, once no other is under way, the `whole`."""
+
+        def part() -> float:
+            free = left() - sum(self._held)
+            if whole:
+                return 0 if self._held else free
+            for_judge = left() * _JUDGES_PART if self.has_claims() else 0
+            if is_work:
+                return (free - for_judge) / max(self.workers - len(self._held), 1)
+            return min(for_judge or free, free)
+
         with self._changed:
-            while self._held and (whole or left() - sum(self._held) < _LEAST_COST):
+            while self._held and part() < _LEAST_COST:
                 self._changed.wait(interrupt.POLL_SECONDS)
                 interrupt.check()
-            parts = 1 if whole else max(self.workers - len(self._held), 1)
-            share = max((left() - sum(self._held)) / parts, _LEAST_COST)
+            share = max(part(), _LEAST_COST)
             self._held.append(share)
         try:
             yield share

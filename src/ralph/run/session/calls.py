@@ -99,7 +99,7 @@ class Caller:
         limits = outages = 0
         unreachable_since = 0.0
         update_pauses = list(_UPDATE_PAUSES)
-        wants_whole = self.shares.workers == 1 or call.role != "work"
+        wants_whole = not self.config.budget.max_cost
         while True:
             choice = self._available(own, call.task)
             with self._allowance(call, whole=wants_whole) as max_cost:
@@ -230,13 +230,12 @@ class Caller:
             interrupt.sleep(min(left, 1))
 
     def _allowance(self, call: RoleCall, *, whole: bool) -> AbstractContextManager[float | None]:
-        """Give what a call may cost. A judge does not wait for a share, since it reads work that is paid for."""
+        """Give what a call may cost."""
         if not self.config.budget.max_cost:
             return nullcontext()
-        return self.shares.take(self._cost_left, whole=whole) if call.role == "work" else nullcontext(self._cost_left())
-
-    def _cost_left(self) -> float:
-        return budget.cost_left(self.config.budget, self.history.usage)
+        return self.shares.take(
+            lambda: budget.cost_left(self.config.budget, self.history.usage), is_work=call.role == "work", whole=whole
+        )
 
     def _once(self, call: RoleCall, choice: Choice, max_cost: float | None) -> Reply:
         """Make a call once. An agent that has a shell gets the project's services to try."""

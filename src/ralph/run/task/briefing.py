@@ -13,7 +13,7 @@ from ralph.plans import Task
 from ralph.run.task.job import RunContext
 from ralph.run.workspace.drafts import Draft
 from ralph.system.repo.checkout import Checkout
-from ralph.text import clip, listing, one_line
+from ralph.text import clip, decoded, listing, one_line
 from ralph.verify import findings
 
 _FINDINGS = 30
@@ -83,4 +83,4 @@ def instructions(checkout: Checkout, tree: str, phase: Phase) -> str:
     """A project's `PROMPT_build.md` and its kin, as they were last verified."""
     name = f"PROMPT_{phase}.md"
     data = checkout.git.read(tree, checkout.relative(name)) if (checkout.folder / name).exists() else None
-    return clip((data or b"").decode("utf-8-sig", "replace").strip(), _INSTRUCTIONS_LIMIT)
+    return clip(decoded(data or b"").strip(), _INSTRUCTIONS_LIMIT)

@@ -15,6 +15,11 @@ from ralph.verify.rules import paths
 
 _DECLARATIONS = r"[jt]sconfig[^/]*\.json|[^/]*requirements[^/]*\.txt"  # beside the manifests
 _NO_INPUT = re.compile(r"(?:plans|docs?|\.(?:github|gitea|circleci|changeset|w?ralph))/.*|LICEN[CS]E[^/]*|ralph\.toml")
+# These are for people, a forge or git's hooks. A plain text file of any other name may well be data.
+_BESIDE_THE_CODE = re.compile(
+    r"(?:LICEN[CS]E|COPYING|NOTICE|AUTHORS|CONTRIBUTORS|CHANGE(?:LOG|S)|HISTORY|NEWS|README|CODEOWNERS)(?:\.txt)?"
+    r"|\.(?:github|gitea|forgejo)/(?:CODEOWNERS|.+\.ya?ml)|\.(?:pre-commit-config|readthedocs)\.ya?ml|\.mailmap"
+)
 _NO_IMPORTS = (":!*.md", ":!*.lock", ":!*-lock.*", ":!*.svg", ":!*.map", ":!*.min.js")
 _RELATIVE_PATH = r"\.\./[A-Za-z0-9_@./-]+"
 
@@ -38,6 +43,13 @@ def unreached(checkout: Checkout, tree: str, changed: Sequence[str], gates: Sequ
         reached |= _sharing_the_root(project, folders)
     affected = [prefix + path for path in project.paths if packages.owner(path, folders) in reached]
     return [gate for gate in untouched if not any(map(matchers[gate], affected))]
+
+
+def is_beside_the_code(path: str) -> bool:
+    """Tell whether a file is prose or a setting of CI, which tests and compilers hardly ever read."""
+    is_prose = paths.is_prose(path) and not path.endswith(".txt")
+    is_beside = is_prose or paths.is_pipeline(path) or _BESIDE_THE_CODE.fullmatch(path)
+    return bool(is_beside) and not paths.is_test_side(path)
 
 
 def _is_shared(path: str, folders: Sequence[str]) -> bool:

@@ -74,7 +74,7 @@ class Trial:
         """Tell whether the change can alter a gate's result. Prose cannot alter tests, unless they run it."""
         if not self.quality.incremental:
             return True
-        if gate.kind == "tests" and self._is_prose and not before.red:
+        if gate.reads_only_code and self._is_beside_the_code and not before.red:
             return any(map(self.diff.touches, _files(before)))
         return gate not in self._unreached
 
@@ -199,12 +199,8 @@ class Trial:
         return reach.unreached(self.diff.checkout, self.change.tree, self.diff.paths, self.old.gates)
 
     @functools.cached_property
-    def _is_prose(self) -> bool:
-        """A plain text file may well be data, so it does not count."""
-        changed = [path for path in self.diff.paths if path not in self.diff.checkout.pinned]
-        if any(path.endswith(".txt") or paths.is_test_side(path) for path in changed):
-            return False
-        return all(map(paths.is_prose, changed))
+    def _is_beside_the_code(self) -> bool:
+        return all(reach.is_beside_the_code(path) for path in self.diff.paths if path not in self.diff.checkout.pinned)
 
 
 def _files(result: Result) -> set[str]:
