@@ -1,7 +1,8 @@
 """Starts `ralph` as a fork of a process that has already imported it, which saves most of what a short command costs.
 
 The fork runs the installed script, in a session of its own, with the environment and the files that it is given.
-It ends as Python does, and can be signalled and killed like any other process. Run as a script, this is the server.
+It can be signalled and killed like any other process, and ends as Python does but for freeing its memory. Run as a
+script, this is the server.
 """
 
 import atexit
@@ -18,6 +19,7 @@ import signal
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 ENV = {"LANG": "C.UTF-8"}
 READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "LD_", "DYLD_")
@@ -99,12 +101,28 @@ def import_ralph(package="ralph"):
                 import_ralph(f"{package}.{module.name}")
 
 
+def compile_ahead():
+    """Compile the prompts, queries and patterns that nearly every run needs. They depend on no project."""
+    from ralph import ecosystems, prompts
+    from ralph.ecosystems import vocabulary
+
+    environment = prompts.environment(prompts.load(Path(os.devnull)))
+    for name in environment.list_templates():
+        environment.get_template(name)
+    ecosystems.of("test_a.py").outline("test_a.py", "def test_a():\n    assert a() == 1\n")
+    programs = vocabulary.programs()
+    programs.purpose(["unknown"])
+    programs.objection(["unknown"])
+    programs.kind_named_in("unknown")
+
+
 def prepare():
     sys.meta_path.insert(0, Spared)
     import_ralph()
     sys.meta_path.remove(Spared)
     for name in IMPORTED_LATE_BY_RALPH:
         importlib.import_module(name)
+    compile_ahead()
     gc.freeze()
 
 
@@ -146,7 +164,20 @@ def become_ralph(link, stdout, stderr):
     importlib.reload(sys.modules["ralph.text"])  # it learns the environment's secrets as it is imported
 
 
+def leave(ending):
+    """End without taking every module apart, for which a fork would first have to copy all its memory."""
+    if ending:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(ending[0])
+
+
 if __name__ == "__main__":
+    ending = []
+    atexit.register(leave, ending)  # the first to be registered is the last to run
     prepare()
     become_ralph(*serve())
-    runpy.run_path(sys.argv[0], run_name="__main__")
+    try:
+        runpy.run_path(sys.argv[0], run_name="__main__")
+    except SystemExit as exit:
+        ending.append(exit.code)

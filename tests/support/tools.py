@@ -19,7 +19,8 @@ are_allowed = True  # false during the tests of `make test-fast`
 
 def npm(*packages):
     """The folder whose node_modules holds these packages, each given as `name@version`."""
-    return _installed(packages, "npm", lambda folder: ["install", "--no-package-lock", "--prefix", folder, *packages])
+    options = ["--no-package-lock", "--no-audit", "--no-fund"]
+    return _installed(packages, "npm", lambda folder: ["install", *options, "--prefix", folder, *packages])
 
 
 def conda(*packages):

@@ -12,14 +12,17 @@ if TYPE_CHECKING:
     import jinja2
 
 OVERRIDES = ".ralph/prompts"
-_templates: dict[Path, dict[str, str]] = {}
+Templates = tuple[tuple[str, str], ...]  # names and texts, of which the later win
+_templates: dict[Path, Templates] = {}
 
 
 def render(project: Path, template: str, /, **values: object) -> str:
     import jinja2
 
     try:
-        return redact(_environment(project).get_template(f"{template}.md").render(values))
+        return redact(
+            environment(_templates.get(project) or load(project)).get_template(f"{template}.md").render(values)
+        )
     except (jinja2.TemplateError, UnicodeError) as error:
         line = f", line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
         raise RalphError(
@@ -28,14 +31,14 @@ def render(project: Path, template: str, /, **values: object) -> str:
         ) from error
 
 
-def load(project: Path, overrides: Path | None = None) -> None:
+def load(project: Path, overrides: Path | None = None) -> Templates:
     """Read a project's templates now, so that an attempt cannot rewrite the prompt that will judge it.
 
     `overrides` is the project to take them from, if it is another.
     """
     files = [*Path(__file__).parent.glob("*.md"), *((overrides or project) / OVERRIDES).glob("*.md")]
-    _templates[project] = {file.name: file.read_text("utf-8-sig", "replace") for file in files}
-    _environment.cache_clear()
+    _templates[project] = tuple((file.name, file.read_text("utf-8-sig", "replace")) for file in files)
+    return _templates[project]
 
 
 def fenced(text: str, language: str = "") -> str:
@@ -45,18 +48,16 @@ def fenced(text: str, language: str = "") -> str:
 
 
 @functools.cache
-def _environment(project: Path) -> "jinja2.Environment":
+def environment(templates: Templates) -> "jinja2.Environment":
     from jinja2 import DictLoader, StrictUndefined
     from jinja2.sandbox import SandboxedEnvironment
 
-    if project not in _templates:
-        load(project)
-    environment = SandboxedEnvironment(
-        loader=DictLoader(_templates[project]),
+    made = SandboxedEnvironment(
+        loader=DictLoader(dict(templates)),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters["fenced"] = fenced
-    return environment
+    made.filters["fenced"] = fenced
+    return made
