@@ -22,11 +22,11 @@ PICTURE = Path(__file__).parents[1] / "docs" / "images" / "watch.png"
 
 async def screenshot(folder: Path, demo: subprocess.Popen[bytes]) -> str:
     """The screen while the agent works on the last task."""
-    while not (folder / ".git" / "ralph" / "runs").exists() or not runs.alive(Journal.of(folder), folder):
+    while not (folder / ".git" / "ralph" / "runs").exists() or not runs.alive(Journal.of(folder)):
         assert demo.poll() is None, "The demo ended too soon."
         time.sleep(0.1)
     journal = Journal.of(folder)
-    screen = Watch(journal, runs.find(journal, folder), config.load(folder))
+    screen = Watch(journal, runs.find(journal), config.load(folder))
     async with screen.run_test(size=(128, 36)) as pilot:
         while not journal.latest(CallStarted, task="US-003"):
             assert demo.poll() is None, "The demo ended too soon."

@@ -22,9 +22,10 @@ def restore(home, sql):
         return db.execute("SELECT kind, data FROM events ORDER BY seq").fetchall()
 
 
-def test_every_event_keeps_its_name_and_every_field(tmp_path):
-    rows = restore(tmp_path, DUMP)
-    with contextlib.closing(Journal(tmp_path)) as journal:
+def test_every_event_keeps_its_name_and_every_field(project):
+    project.git("init", "-q")
+    rows = restore(project.dir / ".git" / "ralph", DUMP)
+    with contextlib.closing(Journal.of(project.dir, create=True)) as journal:
         events = [record.event for record in journal.read()]
     for (kind, data), event in zip(rows, events, strict=True):
         assert type(event).__name__ == kind
@@ -40,8 +41,9 @@ def test_the_commands_read_it(project):
     assert len(json.loads(project.ralph("analytics", "sessions", "--json").output)) >= 2
 
 
-def test_a_newer_format_is_refused_and_left_alone(tmp_path):
-    rows = restore(tmp_path, DUMP.replace("user_version = 1", "user_version = 99"))
+def test_a_newer_format_is_refused_and_left_alone(project):
+    project.git("init", "-q")
+    rows = restore(project.dir / ".git" / "ralph", DUMP.replace("user_version = 1", "user_version = 99"))
     with pytest.raises(RalphError, match="newer Ralph"):
-        Journal(tmp_path)
-    assert restore(tmp_path, "") == rows
+        Journal.of(project.dir, create=True)
+    assert restore(project.dir / ".git" / "ralph", "") == rows

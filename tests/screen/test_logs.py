@@ -38,7 +38,7 @@ def test_a_growing_transcript_is_read_once_and_in_whole_lines(project):
     transcript, line = project.control / "call.jsonl", said("Hello")
     night.record(project.dir, [night.started(project.dir), e.CallStarted("judge", "claude", str(transcript), task="A")])
     journal = Journal.of(project.dir)
-    feed = Feed(journal, runs.find(journal, project.dir), Config())
+    feed = Feed(journal, runs.find(journal), Config())
 
     def news():
         return [event for event in feed.poll() if isinstance(event, e.Activity) and event.kind == "text"]

@@ -192,4 +192,4 @@ def test_a_run_that_is_read_in_part_stands_as_it_does_when_read_whole(project):
     journal = Journal.of(project.dir, create=True)
     for second, event in enumerate(events):
         journal.append("night", event, at=second**2)
-        assert facts(runs.state(journal, runs.find(journal, project.dir))) == facts(RunState("night", journal.read()))
+        assert facts(runs.state(journal, runs.find(journal))) == facts(RunState("night", journal.read()))

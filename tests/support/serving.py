@@ -11,7 +11,7 @@ from ralph.views.app import server
 def served(folder):
     """Gives the app's address."""
     with server.listen(0) as listener, contextlib.closing(Journal.of(folder, create=True)) as journal:
-        app = server.App(folder, journal, listener)
+        app = server.App(journal, listener)
         thread = threading.Thread(target=app.serve)
         thread.start()
         try:

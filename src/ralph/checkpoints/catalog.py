@@ -1,5 +1,6 @@
 """Every verified commit and every kept tree, as the journal describes it and as git still has it."""
 
+import re
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
@@ -20,6 +21,7 @@ from ralph.text import listing, one_line
 
 REFS = ("refs/ralph/attempts", "refs/ralph/kept")
 SHORTEST_ID = 4
+_COUNTS = re.compile(r"(\d*)-?\t(\d*)-?\t([^\0]+)\0")  # a binary file has hyphens
 
 
 class Metrics(Struct, frozen=True):
@@ -57,8 +59,8 @@ class FileStat(Struct, frozen=True):
 
 
 class Checkpoints:
-    def __init__(self, folder: Path, journal: Journal) -> None:
-        self.repositories = repositories(folder, journal)
+    def __init__(self, journal: Journal) -> None:
+        self.repositories = repositories(journal)
         described = dict(_described(journal))
         found = [each for shadow, git in self.repositories.items() for each in _in_repository(git, shadow, described)]
         order = {name: place for place, name in enumerate(described)}
@@ -84,17 +86,27 @@ class Checkpoints:
                 return next(known, None) or next(_completed(git, shadow, {commit: Checkpoint(kind="other")}))
         raise RalphError(f"There is no checkpoint `{one_line(name)}`.", "`ralph checkpoint list` shows them.")
 
-    def files(self, new: Checkpoint, old: Checkpoint | None = None) -> list[FileStat]:
-        """List what changed since `old`, or else since the commit that the checkpoint was made on."""
-        rows = self._diff(new, old, "--numstat", "--no-renames", "-z").split("\0")[:-1]
-        fields = (row.split("\t", 2) for row in rows)
-        return [
-            FileStat(path) if added == "-" else FileStat(path, int(added), int(removed))
-            for added, removed, path in fields
-        ]
+    def changes(self, new: Checkpoint, old: Checkpoint | None = None, *, patch: bool) -> dict[str, object]:
+        """Describe what changed since `old`, or else since the commit that the checkpoint was made on."""
+        git, other = self.repositories[new.shadow], self.repositories[(old or new).shadow]
+        if old and other.root != git.root:
+            raise RalphError(f"{old.id} and {new.id} are of different folders.", "Compare two of the same folder.")
+        since = old.git_hash if old else base_of(git, new.git_hash)
+        env = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": str(other.common / "objects")}
 
-    def patch(self, new: Checkpoint, old: Checkpoint | None = None) -> str:
-        return self._diff(new, old, "--patch", "--find-renames", "--no-ext-diff")
+        def diff(*options: str) -> str:
+            output = git.raw("diff-tree", "-r", "--no-commit-id", *options, since or "--root", new.git_hash, env=env)
+            return output.decode(errors="replace")
+
+        files = [
+            FileStat(path, int(added), int(removed)) if added else FileStat(path)
+            for added, removed, path in _COUNTS.findall(diff("--numstat", "--no-renames", "-z"))
+        ]
+        return {
+            "files_modified": [file.path for file in files],
+            "changes": files,
+            "patch": diff("--patch", "--find-renames", "--no-ext-diff") if patch else None,
+        }
 
     def brought_in_after(self, checkpoint: Checkpoint) -> set[str]:
         """List the files that the user put in a shadowed folder between later runs. To git, they are tracked."""
@@ -105,19 +117,10 @@ class Checkpoints:
         found = (each.git_hash for each in self.all if each.kind == "kept" and each.git_hash in later)
         return {each.path for commit in found for each in trees.changes(git, f"{commit}^", commit) if not each.old}
 
-    def _diff(self, new: Checkpoint, old: Checkpoint | None, *options: str) -> str:
-        git, other = self.repositories[new.shadow], self.repositories[(old or new).shadow]
-        since = old.git_hash if old else base_of(git, new.git_hash)
-        env = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": str(other.common / "objects")}
-        if old and other.root != git.root:
-            raise RalphError(f"{old.id} and {new.id} are of different folders.", "Compare two of the same folder.")
-        output = git.raw("diff-tree", "-r", "--no-commit-id", *options, since or "--root", new.git_hash, env=env)
-        return output.decode(errors="replace")
 
-
-def repositories(folder: Path, journal: Journal) -> dict[str | None, Git]:
+def repositories(journal: Journal) -> dict[str | None, Git]:
     """Find the user's repository, under None, and the shadows of the folders in it that `ralph run` worked in."""
-    host = Git.find(folder)
+    folder, host = journal.folder, journal.git
     folders = {folder, *(Path(start.event.folder) for start in journal.read(e.RunStarted))}
     near = (each for each in sorted(folders) if each.is_relative_to(host.root if host else folder) and each.is_dir())
     found: dict[str | None, Git] = {None: host} if host else {}

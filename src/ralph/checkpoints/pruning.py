@@ -27,10 +27,10 @@ class Pruned(Struct):
     spared: list[str] = []  # runs and refs that are old enough, but still needed
 
 
-def prune(folder: Path, journal: Journal, age: float, *, dry_run: bool) -> Pruned:
+def prune(journal: Journal, age: float, *, dry_run: bool) -> Pruned:
     """Remove the logs and the refs that are older than `age` seconds."""
     cutoff, pruned = time.time() - age, Pruned(dry_run)
-    repositories = catalog.repositories(folder, journal)
+    repositories = catalog.repositories(journal)
     unfinished = dict(_unfinished(journal))
     drafts = [draft for git in repositories.values() for draft in _drafts(git)]
     # The next attempt is sent to the log of a finding, whose path holds the id of its run.

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 Decorator = Callable[[Any], Any]
 PATH = click.Path(path_type=Path)
+OUTPUT = click.Path(dir_okay=False, path_type=Path)
+flag = functools.partial(click.option, is_flag=True)
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
 
 
@@ -71,6 +73,26 @@ def on_terminal() -> bool:
 
 def print_json(value: object) -> None:
     click.echo(redact(msgspec.json.format(msgspec.json.encode(value), indent=2).decode()))
+
+
+def present(as_json: bool, layout: str, result: object, *more: object) -> None:
+    """Print a command's result as JSON, or with one of the layouts, which gets `more` too."""
+    from ralph.views import layouts
+
+    if as_json:
+        print_json(result)
+    else:
+        layouts.show(layout, result, *more)
+
+
+def save(path: Path, content: str | bytes) -> None:
+    """Write the file that `--output` names."""
+    from ralph.views.style import PASS, echo
+
+    if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
+        raise RalphError(f"{path} is not a plain file.", "Give `--output` the name of a file.")
+    files.write(path, content)
+    echo(PASS, f"Wrote {path}")
 
 
 def read_text(path: Path) -> str:
@@ -165,10 +187,11 @@ pull_options = options(
 profile_option = setting(
     "predictor.profile", "--predictor-profile", metavar="NAME", help="balanced, conservative or aggressive."
 )
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+json_option = flag("--json", "as_json", help="Print JSON.")
 source_option = click.option("--source", type=PATH, metavar="PLAN", help="The plan file; by default Ralph finds it.")
 
 
+@functools.cache
 def prepared(command: click.Command) -> click.Command:
     """Let the global options stand after a command too, and set the examples that end its help below its options.
 
@@ -180,15 +203,13 @@ def prepared(command: click.Command) -> click.Command:
         if value:
             ctx.meta[str(param.name)] = value
 
-    taken = {name for param in command.params for name in param.opts}
-    if "--verbose" not in taken:
-        command.help, heading, examples = inspect.cleandoc(command.help or "").partition("Examples:")
-        command.epilog = f"\b\n{heading}{examples}"
-        noted = functools.partial(click.option, expose_value=False, callback=remember)
-        short = [] if "-p" in taken else ["-p"]
-        noted("--project", *short, metavar="FOLDER", help="The project's folder.")(command)
-        noted("--verbose", "-v", is_flag=True, help="Show more.")(command)
-        click.version_option(__version__, "--version", "-V", message="%(prog)s %(version)s", hidden=True)(command)
+    command.help, heading, examples = inspect.cleandoc(command.help or "").partition("Examples:")
+    command.epilog = f"\b\n{heading}{examples}"
+    noted = functools.partial(click.option, expose_value=False, callback=remember)
+    short = [] if any("-p" in param.opts for param in command.params) else ["-p"]
+    noted("--project", *short, metavar="FOLDER", help="The project's folder.")(command)
+    noted("--verbose", "-v", is_flag=True, help="Show more.")(command)
+    click.version_option(__version__, "--version", "-V", message="%(prog)s %(version)s", hidden=True)(command)
     for child in getattr(command, "commands", {}).values():
         prepared(child)
     return command

@@ -54,7 +54,8 @@ def session(
             with open_session(folder, command, {**common.flags(), **flags}, [terminal], **options) as opened:
                 opened.subscribe(later.enter_context(Notifier(opened.config.notify, opened.folder)))
                 if command in _LOOPS:
-                    opened.emit(_invocation())
+                    settings = {name: value for name, value in os.environ.items() if name.startswith(_RESUMED_SETTINGS)}
+                    opened.emit(Invoked(common.meta()["typed"], settings))
                 try:
                     yield opened
                 except click.Abort:
@@ -75,11 +76,6 @@ def words(**options: object) -> list[str]:
         for value in filter(None, given if isinstance(given, tuple) else [given]):
             written += [flag] if value is True else [flag, str(value)]
     return written
-
-
-def _invocation() -> Invoked:
-    settings = {name: value for name, value in os.environ.items() if name.startswith(_RESUMED_SETTINGS)}
-    return Invoked(common.meta().get("typed", ()), settings)
 
 
 def _record_failed_start(folder: Path, command: str, error: RalphError) -> None:

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable
 
-from ralph import plans
 from ralph.decisions.project import Project
-from ralph.decisions.tasks import Effect, checked_reason, dependents
+from ralph.decisions.tasks import Effect, dependents
 from ralph.errors import RalphError
-from ralph.journal import runs
+from ralph.journal import runs, steering
 from ralph.journal.events import DropAsked, Emit, TaskDecided
 from ralph.journal.task_record import TaskRecord
 from ralph.run import dropping, start
@@ -20,23 +19,24 @@ from ralph.text import listing, one_line
 def drop(project: Project, id: str, reason: str = "", listeners: Iterable[Emit] = ()) -> list[Effect]:
     """Take a task's change out of the branch, and name the tasks that depend on it. `listeners` hear what happens."""
     project.require_user()
-    reason = checked_reason(reason)
+    reason = steering.checked(reason)
     task = project.find([id])[0].history
     if task.state == "dropped":
         return [Effect(task.id, f"is dropped already. Its work is kept at {task.kept_at}.", changed=False)]
     dropping.check_on_branch(Git.require(project.folder), task)
-    last = project.journal.last_run(project.folder)
+    last = project.journal.last_run()
     if last and runs.is_alive(project.journal, last):
         if task.end is None and task.run == last.run:
             cure = "Drop it once it has landed, or after `ralph stop`."
             raise RalphError(f"The living run is working on {task.id} again.", cure)
-        project.record(DropAsked(task.title, task.plan, reason, task=task.id))
+        project.journal.record(DropAsked(task.title, task.plan, reason, task=task.id))
         text = "will be dropped by the living run before it starts another task, if the gates pass without it."
     else:
         decision = _drop_now(project, task, reason, listeners)
         text = f"is dropped: {one_line(task.title)}. Its work is kept at {decision.ref}."
     if others := dependents(project.plan().tasks, task.id):
-        text += f" These depend on it: {listing(map(_described, others))}."
+        named = (f"{each.id} ({'done' if each.done else 'open'})" for each in others)
+        text += f" These depend on it: {listing(named)}."
     return [Effect(task.id, text)]
 
 
@@ -51,7 +51,3 @@ def _drop_now(project: Project, task: TaskRecord, reason: str, listeners: Iterab
         trees = session.trees(source.plan().checks)
         trees.preflight(session.main.tip.tree)
         return dropping.drop(session, trees, task, reason)
-
-
-def _described(task: plans.Task) -> str:
-    return f"{task.id} ({'done' if task.done else 'open'})"

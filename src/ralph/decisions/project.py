@@ -3,17 +3,18 @@
 import contextlib
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
+from typing import Self
 
 from msgspec import Struct
 
 from ralph import plans
 from ralph.errors import RalphError
 from ralph.journal import runs
-from ralph.journal.events import Event, Relisted, RunStarted, TaskDecided
-from ralph.journal.history import History, Listing
+from ralph.journal.events import Relisted, RunStarted, TaskDecided
+from ralph.journal.history import History
 from ralph.journal.state import RunState
 from ralph.journal.store import Journal
 from ralph.journal.task_record import TaskRecord
@@ -28,20 +29,41 @@ class KnownTask(Struct, frozen=True):
     history: TaskRecord
     planned: plans.Task | None  # None for one that stands in no file, such as a reviewer's fix
 
+    @property
+    def task(self) -> plans.Task:
+        """Give the task as it is planned, or else as far as the journal knows it."""
+        record = self.history
+        return self.planned or plans.Task(
+            record.id, record.title, done=record.state == "done", skipped=record.state == "dropped"
+        )
 
-@dataclass(frozen=True)
+
 class Project:
-    folder: Path
-    journal: Journal
-    path: Path | None  # of the plan; None if the last run had no file, or this checkout lacks it
+    def __init__(self, journal: Journal, path: Path | None = None) -> None:
+        self.journal = journal
+        self.folder = journal.folder
+        self.path = path  # of the plan; None if the last run had no file, or this checkout lacks it
 
     @classmethod
-    def open(cls, folder: Path, journal: Journal, source: Path | None = None) -> "Project":
-        return cls(folder, journal, plan_in_use(folder, journal, source))
+    def open(cls, journal: Journal, source: Path | None = None) -> Self:
+        """Open the last run's plan, unless `source` or a plan written since is meant."""
+        project, folder = cls(journal), journal.folder
+        if source or not (last := project._last):
+            project.path = plans.discover(folder, source)
+            return project
+        if last.event.plan and (folder / last.event.plan).exists():
+            project.path = folder / last.event.plan
+        with contextlib.suppress(RalphError):  # there is no plan, or there are several: the run's own will do
+            found = plans.discover(folder)
+            is_gone = last.event.plan and not project.path
+            is_newer = found.stat().st_mtime > runs.span(journal, last.run)[1]
+            if is_gone or (is_newer and not runs.is_alive(journal, last)):
+                project.path = found
+        return project
 
     def with_plan(self) -> "Project":
         """Return this project with a plan file, or raise if there is none to be found."""
-        return self if self.path else Project(self.folder, self.journal, plans.discover(self.folder))
+        return self if self.path else Project(self.journal, plans.discover(self.folder))
 
     @cached_property
     def name(self) -> str:
@@ -52,7 +74,12 @@ class Project:
 
     @cached_property
     def _last(self) -> runs.Start | None:
-        return last_worked(self.journal, self.folder)
+        """Find the last run on a plan or goal in this folder or else the last loop in its twin in another worktree."""
+        starts = [start for start in runs.worked(self.journal) if start.event.command != "review"]
+        here = (start for start in starts if start.event.folder == str(self.folder))
+        loops = (start for start in starts if start.event.command in ("loop", "once"))
+        twins = (start for start in loops if _place(Path(start.event.folder)) == _place(self.folder))
+        return next(chain(here, twins), None)
 
     @property
     def origin(self) -> plans.Origin:
@@ -72,7 +99,7 @@ class Project:
 
     def subjects(self, history: History, plan: plans.Plan) -> list[KnownTask]:
         """List the plan's tasks, and then those that stand in no file, such as reviewers' fixes."""
-        history.relist(self.name, _listing(plan))
+        history.relist(self.name, plan.listing)
         subjects = {}
         for task in plan.tasks:
             record = history.get(self.name, task.id, task.title) or TaskRecord(task.id, task.title, self.name)
@@ -85,7 +112,7 @@ class Project:
 
     def latest_start(self) -> runs.Start | None:
         """Find the newest run of any command in the folder where this project's work was done."""
-        return self.journal.last_run(Path(self._last.event.folder) if self._last else self.folder)
+        return self.journal.last_runs().get(self._last.event.folder if self._last else str(self.folder))
 
     def related_runs(self, history: History) -> list[RunState]:
         """List the runs on this plan, or on none, that share the last run's folder and branch. Oldest first."""
@@ -106,8 +133,8 @@ class Project:
         """Give the branch of each commit that these tasks' runs have on their branches, and the checkout lacks."""
         unticked = (each.history for each in subjects if each.planned and not (self.path and each.planned.done))
         ids = {task.run for task in unticked if task.landed}
-        git = Git.find(self.folder) if ids else None
-        if git is None:
+        git = self.journal.git
+        if not (git and ids):
             return {}
         branches = {start.event.branch for start in self.journal.read(RunStarted) if start.run in ids}
         ahead = {name: git.ask("rev-list", f"refs/heads/{name}", "^HEAD", "--") for name in branches}
@@ -116,8 +143,8 @@ class Project:
     def find(self, ids: Sequence[str]) -> list[KnownTask]:
         """Look tasks up by id, for a decision. Letter case counts only where it tells two ids apart."""
         history, plan = History.outline(self.journal), self.plan()
-        if history.relist(self.name, _listing(plan)):
-            self.journal.append("", Relisted(_listing(plan), self.name))
+        if history.relist(self.name, plan.listing):
+            self.journal.append("", Relisted(plan.listing, self.name))
         subjects = {subject.history.id: subject for subject in self.subjects(history, plan)}
         found = dict.fromkeys(plans.spelled(id, subjects, self.name or "The last run") for id in ids)
         return [subjects[id] for id in found]
@@ -127,7 +154,7 @@ class Project:
         import psutil
 
         parents = [each.pid for each in psutil.Process().parents()]
-        holder = watchdog.holder(state.checkout_folder(self.folder, Git.find(self.folder)))
+        holder = watchdog.holder(state.checkout_folder(self.folder, self.journal.git))
         if "RALPH_ROLE" in os.environ or holder in parents:
             raise RalphError("Only the user may overrule Ralph.", "Say <Completed> or <Blocked> in your reply instead.")
 
@@ -135,48 +162,11 @@ class Project:
         """Write the plan as these decisions have made it, and record them. The caller holds the plan's lock."""
         if decisions and self.path:
             bookkeeping.save(self.folder, bookkeeping.decided(self.folder, self.path, plan, decisions))
-            self.record(*decisions)
-
-    def record(self, *events: Event) -> None:
-        """Put decisions in the journal, where a run finds which edits are the user's and not the agent's."""
-        last = self.journal.last_run(self.folder)
-        for event in events:
-            self.journal.append(last.run if last else "", event)
-
-
-def plan_in_use(folder: Path, journal: Journal, source: Path | None = None) -> Path | None:
-    """Find the last run's plan, unless `source` or a plan written since is meant. None if that run had no file."""
-    last = None if source else last_worked(journal, folder)
-    if last is None:
-        return plans.discover(folder, source)
-    with contextlib.suppress(RalphError):  # there is no plan, or there are several: the run's own will do
-        found = plans.discover(folder)
-        gone = last.event.plan and not (folder / last.event.plan).exists()
-        if gone or (found.stat().st_mtime > runs.span(journal, last.run)[1] and not runs.is_alive(journal, last)):
-            return found
-    path = folder / last.event.plan
-    return path if last.event.plan and path.exists() else None
-
-
-def last_worked(journal: Journal, folder: Path) -> runs.Start | None:
-    """Find the last run on a plan or goal in this folder or, if there is none, the last loop in its twin elsewhere.
-
-    A twin is the same folder in another of the repository's worktrees.
-    """
-    if here := runs.last_worked(journal, folder, reviews=False):
-        return here
-    loops = (start for start in runs.worked(journal) if start.event.command in ("loop", "once"))
-    place = _place_in_repository(folder)
-    return next((start for start in loops if _place_in_repository(Path(start.event.folder)) == place), None)
+            self.journal.record(*decisions)  # a run finds there which edits are the user's and not the agent's
 
 
 @cache
-def _place_in_repository(folder: Path) -> Path:
+def _place(folder: Path) -> Path:
+    """Give a folder's place in its repository."""
     git = Git.find(folder) if folder.is_dir() else None
     return folder.relative_to(git.root) if git else folder
-
-
-def _listing(plan: plans.Plan) -> Listing:
-    """List a plan's tasks as a run announces them."""
-    queued = {task.id for task in plan.queue}
-    return tuple((task.id, task.title, task.done) for task in plan.tasks if task.done or task.id in queued)

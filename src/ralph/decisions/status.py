@@ -3,7 +3,6 @@
 The field names here are those of `ralph status --json`.
 """
 
-from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
@@ -17,7 +16,6 @@ from ralph.journal.history import History
 from ralph.journal.state import RunState
 from ralph.journal.task_state import Stage
 from ralph.run.workspace.drafts import Drafts
-from ralph.system.repo.git import Git
 from ralph.system.state import checkout_folder
 
 
@@ -71,13 +69,14 @@ def current(project: Project, plan: plans.Plan) -> Status:
     start = project.last_run(subjects)
     run = runs.state(project.journal, start) if start else RunState()
     away = project.commits_elsewhere(subjects)
+    drafts = [] if run.is_alive else Drafts(checkout_folder(project.folder, project.journal.git) / "drafts").all()
     return Status(
         plan=project.name or None,
         tasks=[standing(subject, run, away) for subject in subjects if subject.planned],
         run=_summary(run, start.event) if start else None,
         concerns=tuple(run.concerns),
         unchecked=attention.unchecked([run]),
-        unfinished=() if run.is_alive else _unfinished(project.folder),
+        unfinished=tuple(dict.fromkeys(draft.folder for draft in drafts if draft.folder and not draft.is_empty)),
         reading=plan.reading,
         warnings=plan.warnings,
     )
@@ -85,10 +84,7 @@ def current(project: Project, plan: plans.Plan) -> Status:
 
 def standing(subject: KnownTask, run: RunState, away: dict[str, str]) -> TaskStatus:
     """Combine what the plan says of a task with its history. `away` gives the branch of each commit not checked out."""
-    record = subject.history
-    task = subject.planned or plans.Task(
-        record.id, record.title, done=record.state == "done", skipped=record.state == "dropped"
-    )
+    record, task = subject.history, subject.task
     row = TaskStatus(task.id, task.title, "done" if task.done else "open", optional=task.optional)
     landed = record.landed
     # The plan is ticked on the run's branch, which the checkout may lack as yet or have left.
@@ -113,11 +109,6 @@ def standing(subject: KnownTask, run: RunState, away: dict[str, str]) -> TaskSta
         case e.Blocked(reason=reason) if not (task.done or task.skipped):
             return replace(row, state="blocked", reason=reason)
     return replace(row, decision="skip") if task.skipped else row
-
-
-def _unfinished(folder: Path) -> tuple[str, ...]:
-    drafts = Drafts(checkout_folder(folder, Git.find(folder)) / "drafts").all()
-    return tuple(dict.fromkeys(draft.folder for draft in drafts if draft.folder and not draft.is_empty))
 
 
 def _summary(run: RunState, start: e.RunStarted) -> RunSummary:

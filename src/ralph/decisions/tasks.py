@@ -8,14 +8,12 @@ from msgspec.structs import replace
 from ralph import plans
 from ralph.decisions.project import KnownTask, Project
 from ralph.errors import RalphError
-from ralph.journal import steering
-from ralph.journal.events import Approved, CriterionChecked, Landed, Remark, TaskDecided
+from ralph.journal.events import Approved, CriterionChecked, Landed, Remark, Steered, TaskDecided
 from ralph.journal.history import History, finding_key, last_reviews
+from ralph.journal.steering import REASON_LIMIT, checked, checked_hint
 from ralph.journal.task_record import TaskRecord
 from ralph.run.sources import bookkeeping
-from ralph.text import listing, one_line, plural, redact
-
-REASON_LIMIT = 20_000
+from ralph.text import listing, one_line
 
 Decision = Literal["done", "skip", "reopen"]
 _ONLY_THAT = "What the user asks for is done, and nothing unrelated has changed."
@@ -35,7 +33,7 @@ def overrule(project: Project, decision: Decision, ids: Sequence[str], reason: s
     """Mark tasks as done, skipped or open. The reason for reopening one reaches its agent."""
     project = project.with_plan()
     project.require_user()
-    reason = checked_reason(reason)
+    reason = checked(reason)
     outcomes, events = [], []
     with bookkeeping.locked(project.folder):
         data = project.read()
@@ -57,7 +55,9 @@ def overrule(project: Project, decision: Decision, ids: Sequence[str], reason: s
             outcomes.append(Effect(task.id, f"{_OUTCOMES[decision]}: {one_line(task.title)}"))
         project.save(data, events)
         if decision == "reopen":
-            project.record(*(replace(each, sent=True) for subject in subjects for each in subject.history.unsent))
+            project.journal.record(
+                *(replace(each, sent=True) for subject in subjects for each in subject.history.unsent)
+            )
     return outcomes
 
 
@@ -69,7 +69,7 @@ def rework(project: Project, id: str, reason: str) -> list[Effect]:
     told = one_line(_with_comments(reason, task), REASON_LIMIT)
     description = f"The user has reviewed commit {commit}, and asks for this: {told}"
     outcomes = add(project, plans.Task("", f"Rework: {one_line(task.title, 80)}", description, (_ONLY_THAT,)))
-    project.record(*(replace(each, sent=True) for each in task.unsent))
+    project.journal.record(*(replace(each, sent=True) for each in task.unsent))
     return outcomes
 
 
@@ -98,7 +98,7 @@ def approve(project: Project, ids: Sequence[str], *, undo: bool = False) -> list
     tasks = [subject.history for subject in project.find(ids)]
     for task in tasks:
         landing(task, "approve")
-    project.record(*(Approved(task.title, task.plan, approved=not undo, task=task.id) for task in tasks))
+    project.journal.record(*(Approved(task.title, task.plan, approved=not undo, task=task.id) for task in tasks))
     state = "is no longer approved" if undo else "is approved"
     return [Effect(task.id, f"{state}: {one_line(task.title)}") for task in tasks]
 
@@ -108,14 +108,14 @@ def check(project: Project, id: str, numbers: Sequence[int], *, undo: bool = Fal
     project.require_user()
     subject = project.find([id])[0]
     task = subject.history
-    texts = [criterion.text for criterion in landing(task, "check").criteria]
-    if not texts and subject.planned:
-        texts = list(subject.planned.criteria)
+    texts = [criterion.text for criterion in landing(task, "check").criteria] or subject.task.criteria
     for number in numbers:
         if not 1 <= number <= len(texts):
             cure = f"Use a number from 1 to {len(texts)}." if texts else f"Use `ralph task approve {task.id}`."
             raise RalphError(f"{task.id} has no criterion {number}.", cure)
-    project.record(*(CriterionChecked(task.title, task.plan, n, checked=not undo, task=task.id) for n in numbers))
+    project.journal.record(
+        *(CriterionChecked(task.title, task.plan, n, checked=not undo, task=task.id) for n in numbers)
+    )
     state = "no longer checked" if undo else "checked by hand"
     return [Effect(task.id, f"criterion {n} is {state}: {one_line(texts[n - 1])}") for n in numbers]
 
@@ -124,11 +124,10 @@ def hint(project: Project, id: str, text: str) -> list[Effect]:
     """Put a note in every prompt for one task, until the task is done."""
     subject = project.find([id])[0]
     task = subject.history
-    is_done = subject.planned.done if subject.planned else task.state == "done"
-    if is_done:
+    if subject.task.done:
         cure = f'To have it changed, run `ralph task reopen {task.id} --reason "..."`.'
         raise RalphError(f"{task.id} is done, so no agent would read the hint.", cure)
-    project.record(steering.hint_for(task, text))
+    project.journal.record(Steered("hint", checked_hint(text), task.title, task.plan, task=task.id))
     return [Effect(task.id, "has the hint in its next prompt, and in each until it is done.")]
 
 
@@ -168,13 +167,6 @@ def landing(task: TaskRecord, action: str) -> Landed:
     return task.landed
 
 
-def checked_reason(reason: str) -> str:
-    if len(reason) > REASON_LIMIT:
-        cause = f"A reason may have {plural(REASON_LIMIT, 'character')}."
-        raise RalphError(cause, "Put the text in a file, and name its path.")
-    return redact(reason.strip())
-
-
 def _with_comments(reason: str, task: TaskRecord) -> str:
     lines = [reason.strip()]
     for comment in task.unsent:
@@ -184,7 +176,7 @@ def _with_comments(reason: str, task: TaskRecord) -> str:
         if comment.removed:
             place += ", which the change removed"
         lines.append(f"{place} (`{one_line(comment.code, 120)}`): {comment.text}")
-    return checked_reason("\n".join(filter(None, lines)))
+    return checked("\n".join(filter(None, lines)))
 
 
 def _planned(subject: KnownTask) -> plans.Task:

@@ -128,13 +128,15 @@ def session(run: RunState) -> SessionFigures:
     errors = sum(bool(call.failure) for call in run.events(e.CallEnded))
     if run.stop and run.stop.exit_code == 1:
         errors = max(errors, 1)
+    starts = (event.data for event in run.events(e.Logged) if event.name == "session_start")
+    logged_mode = next((str(data["mode"]) for data in starts if "mode" in data), None)
     ended = run.stop or (not run.start and logged["session_end"])
     return SessionFigures(
         session_id=run.id,
         started_at=moment(run.records[0].at),
         ended_at=moment(run.stretches[-1][-1].at) if ended else None,
         command=run.start.command if run.start else None,
-        mode=run.start.phase if run.start else _logged_mode(run),
+        mode=run.start.phase if run.start else logged_mode,
         stop_reason=run.stop.reason if run.stop else None,
         duration_minutes=round(run.seconds / 60, 3),
         iterations=run.iterations + logged["iteration"],
@@ -276,8 +278,3 @@ def moment(at: float) -> datetime:
 
 def share(part: float, whole: float) -> float | None:
     return round(part / whole, 4) if whole else None
-
-
-def _logged_mode(run: RunState) -> str | None:
-    starts = (event.data for event in run.events(e.Logged) if event.name == "session_start")
-    return next((str(data["mode"]) for data in starts if "mode" in data), None)

@@ -27,20 +27,17 @@ def of_task(landed: Landed) -> list[Concern]:
     A journal of version 1.0 has only the second sort.
     """
     found = list(landed.concerns)
-    given = {concern.kind for concern in found}
     for criterion in landed.criteria:
         if criterion.state == "unverified":
             why = f" ({criterion.note})" if criterion.note else ""
             found.append(Concern("unverified", criterion.text + why))
+    given = {concern.kind for concern in landed.concerns}
     if landed.evidence == "claimed" and "unchecked" not in given:
         found.append(Concern("unchecked", f"{MEANINGS['claimed']}."))
     if landed.waived and "waived" not in given:
-        found.append(Concern("waived", _waiver(landed)))
+        why = f" The agent's reason: {landed.test_change}" if landed.test_change else ""
+        what = f"It changed existing checks, and the judge allowed it: {statements(landed.waived, 1)}."
+        found.append(Concern("waived", what + why))
     if landed.flaky and "flaky" not in given:
         found.append(Concern("flaky", f"Failed and then passed on the same code: {listing(landed.flaky)}"))
     return found
-
-
-def _waiver(landed: Landed) -> str:
-    why = f" The agent's reason: {landed.test_change}" if landed.test_change else ""
-    return f"It changed existing checks, and the judge allowed it: {statements(landed.waived, 1)}.{why}"

@@ -5,7 +5,7 @@ A stored event's class and field names are a file format: add fields with defaul
 
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, dataclass_transform
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -124,6 +124,7 @@ class Criterion(Struct, frozen=True):
     note: str = ""
 
 
+@dataclass_transform(frozen_default=True)  # msgspec hands `frozen` down, which type checkers must be told
 class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     stored: ClassVar[bool] = True
     task: str = ""
@@ -135,7 +136,7 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
 Emit = Callable[[Event], None]
 
 
-class RunStarted(Event, frozen=True):
+class RunStarted(Event):
     """A run begins. A run that was interrupted starts again under the same id, with `resumed` set."""
 
     command: str
@@ -149,14 +150,14 @@ class RunStarted(Event, frozen=True):
     resumed: bool = False
 
 
-class Invoked(Event, frozen=True):
+class Invoked(Event):
     """How the user asked for a loop, so that it can be resumed in the same way."""
 
     arguments: tuple[str, ...]  # after the command's name
     settings: dict[str, str] = {}  # the environment's variables for the agent, the sandbox, the budget and the loop
 
 
-class StartFailed(Event, frozen=True):
+class StartFailed(Event):
     """A command ended before its run could begin. Part of no run."""
 
     command: str
@@ -164,39 +165,39 @@ class StartFailed(Event, frozen=True):
     next: str = ""
 
 
-class AgentChosen(Event, frozen=True):
+class AgentChosen(Event):
     agent: str
     version: str
     billing: str  # a phrase, such as "an API key is billed"
     model: str = ""
 
 
-class Planned(Event, frozen=True):
+class Planned(Event):
     """The run's tasks, said again when the list changes."""
 
     tasks: tuple[tuple[str, str, bool], ...]  # id, title, done
 
 
-class Relisted(Planned, frozen=True):
+class Relisted(Planned):
     """A plan's tasks after the user has reworded some, written before a decision on them. Part of no run."""
 
     plan: str
 
 
-class IterationStarted(Event, frozen=True):
+class IterationStarted(Event):
     title: str
     number: int
     phase: Phase = "build"
     worker: int = 0
 
 
-class IterationEnded(Event, frozen=True):
+class IterationEnded(Event):
     number: int
     outcome: Outcome
     usage: Usage = Usage()
 
 
-class Predicted(Event, frozen=True):
+class Predicted(Event):
     """The risk that an attempt makes no progress. Its `AttemptEnded` holds the outcome."""
 
     attempt: int
@@ -204,14 +205,14 @@ class Predicted(Event, frozen=True):
     factors: dict[str, float]
 
 
-class AttemptStarted(Event, frozen=True):
+class AttemptStarted(Event):
     attempt: int  # counts this task's attempts in this run
     phase: Phase = "build"
     rung: int = 0  # of the ladder, from 1; 0 where there is none
     race: int = 0  # the number of the first attempt of its race; 0 if it runs alone
 
 
-class CallStarted(Event, frozen=True):
+class CallStarted(Event):
     role: str
     agent: str
     transcript: str
@@ -220,7 +221,7 @@ class CallStarted(Event, frozen=True):
     effort: str = ""
 
 
-class Activity(Event, frozen=True):
+class Activity(Event):
     """What an agent is doing. The transcript has it, so the journal does not."""
 
     stored: ClassVar[bool] = False
@@ -229,7 +230,7 @@ class Activity(Event, frozen=True):
     role: str = "work"
 
 
-class CallEnded(Event, frozen=True):
+class CallEnded(Event):
     role: str
     agent: str
     seconds: float
@@ -241,13 +242,13 @@ class CallEnded(Event, frozen=True):
     effort: str = ""
 
 
-class Waiting(Event, frozen=True):
+class Waiting(Event):
     kind: Literal["limit", "outage", "pause"]
     reason: str
     until: float | None = None
 
 
-class Proposed(Event, frozen=True):
+class Proposed(Event):
     """The agent's part of an attempt is over. After a crash, verification goes on from here."""
 
     attempt: int
@@ -260,18 +261,18 @@ class Proposed(Event, frozen=True):
     lessons: str = ""
 
 
-class Claimed(Event, frozen=True):
+class Claimed(Event):
     """The agent has moved on, and the task's change awaits its verdict. The attempt's `AttemptEnded` brings that."""
 
     attempt: int
 
 
-class GateStarted(Event, frozen=True):
+class GateStarted(Event):
     stored: ClassVar[bool] = False
     name: str
 
 
-class GateRan(Event, frozen=True):
+class GateRan(Event):
     name: str
     status: GateStatus
     seconds: float
@@ -298,7 +299,7 @@ class PageView(Struct, frozen=True):
     culprit: str = ""  # a selector for the element that sticks out furthest
 
 
-class PagesSeen(Event, frozen=True):
+class PagesSeen(Event):
     """The pages of the project's services, on one tree."""
 
     views: tuple[PageView, ...]
@@ -307,7 +308,7 @@ class PagesSeen(Event, frozen=True):
     attempt: int = 0  # only in a race
 
 
-class Surveyed(Event, frozen=True):
+class Surveyed(Event):
     """What the gates pass over when a run begins."""
 
     accepted: tuple[str, ...] = ()  # failures that the user has accepted
@@ -315,13 +316,13 @@ class Surveyed(Event, frozen=True):
     is_gated: bool = False  # some gate applies, if only in remote CI
 
 
-class Judged(Event, frozen=True):
+class Judged(Event):
     passed: bool
     reason: str
     attempt: int = 0  # only in a race
 
 
-class AttemptEnded(Event, frozen=True):
+class AttemptEnded(Event):
     attempt: int
     outcome: Outcome
     progress: bool
@@ -349,7 +350,7 @@ class Obligations(Struct, frozen=True, omit_defaults=True):
     waivers: tuple[Key, ...] = ()
 
 
-class Landed(Event, frozen=True):
+class Landed(Event):
     title: str
     commit: str
     evidence: Evidence
@@ -368,13 +369,13 @@ class Landed(Event, frozen=True):
     obligations: Obligations | None = None  # None in the journals of 1.0 and 1.1
 
 
-class CheckRetired(Event, frozen=True):
+class CheckRetired(Event):
     """The user has taken a landed task's own check out of the plan, so it is no longer owed."""
 
     commit: str
 
 
-class Reassessed(Event, frozen=True):
+class Reassessed(Event):
     """The evidence of a landed task as it stands at the tip. Its fields replace those of the task's `Landed`."""
 
     commit: str  # as in the `Landed`, which may be of an earlier run
@@ -387,7 +388,7 @@ class Reassessed(Event, frozen=True):
         return replace(landed, evidence=self.evidence, proof=self.proof, criteria=self.criteria, concerns=self.concerns)
 
 
-class Checked(Event, frozen=True):
+class Checked(Event):
     """The final check of a run: one fresh run of every gate and obligation on the commit that is offered."""
 
     commit: str
@@ -395,33 +396,33 @@ class Checked(Event, frozen=True):
     unchecked: tuple[str, ...] = ()  # what nobody checked, each a sentence
 
 
-class Resumed(Event, frozen=True):
+class Resumed(Event):
     """The events of a run's earlier processes with their times, for a view that did not see them."""
 
     stored: ClassVar[bool] = False
     earlier: tuple[tuple[float, Event], ...]
 
 
-class Landing(Event, frozen=True):
+class Landing(Event):
     """The commits that are about to land. Written before the branch moves, so that a crash cannot lose them."""
 
     landed: tuple[Landed, ...]
 
 
-class ConcernRaised(Event, frozen=True):
+class ConcernRaised(Event):
     """A concern that belongs to the run and to no task, such as an open question of the spec."""
 
     concern: Concern
 
 
-class Blocked(Event, frozen=True):
+class Blocked(Event):
     title: str
     reason: str
     plan: str = ""
     ref: str = ""
 
 
-class TaskDecided(Event, frozen=True):
+class TaskDecided(Event):
     """The user overruled Ralph."""
 
     decision: Literal["done", "skip", "reopen", "add", "drop"]
@@ -432,27 +433,27 @@ class TaskDecided(Event, frozen=True):
     finding: str = ""  # the key of the reviewer's finding that an added task is to fix
 
 
-class AboutTask(Event, frozen=True):
+class AboutTask(Event):
     """The base of events that name a task in full, since they may come after its run."""
 
     title: str
     plan: str
 
 
-class Approved(AboutTask, frozen=True):
+class Approved(AboutTask):
     """The user has reviewed the task's work as it stands, or takes that back."""
 
     approved: bool = True
 
 
-class CriterionChecked(AboutTask, frozen=True):
+class CriterionChecked(AboutTask):
     """The user has checked a criterion by hand, or takes that back."""
 
     number: int  # from 1
     checked: bool = True
 
 
-class Commented(AboutTask, frozen=True):
+class Commented(AboutTask):
     """The user's comment on some lines of a task's change. It replaces an earlier one with its id."""
 
     id: str
@@ -464,7 +465,7 @@ class Commented(AboutTask, frozen=True):
     sent: bool = False  # to the agent
 
 
-class Marked(Event, frozen=True):
+class Marked(Event):
     """The user has read one version of a file or of a branch, or takes that back."""
 
     name: str
@@ -472,29 +473,29 @@ class Marked(Event, frozen=True):
     read: bool = True
 
 
-class DropAsked(AboutTask, frozen=True):
+class DropAsked(AboutTask):
     """The user wants a task's change taken out, while a run holds the checkout. The run does it."""
 
     reason: str = ""
 
 
-class DropRefused(AboutTask, frozen=True):
+class DropRefused(AboutTask):
     reason: str
 
 
-class PhaseChanged(Event, frozen=True):
+class PhaseChanged(Event):
     phase: Phase
     reason: str
 
 
-class Supervised(Event, frozen=True):
+class Supervised(Event):
     diagnosis: str
     action: Literal["guidance", "rollback", "split", "model", "block", "none"]
     detail: str = ""
     parts: tuple[str, ...] = ()  # the tasks that a split added
 
 
-class Steered(Event, frozen=True):
+class Steered(Event):
     """An order or a hint from another terminal. The run reads it before its next attempt."""
 
     command: Literal["pause", "resume", "stop", "hint"]
@@ -503,7 +504,7 @@ class Steered(Event, frozen=True):
     plan: str = ""
 
 
-class HintsUsed(Event, frozen=True):
+class HintsUsed(Event):
     through: int  # the sequence number of the last hint that reached a prompt
 
 
@@ -516,19 +517,19 @@ class Remark(Finding, frozen=True):
     tasks: tuple[str, ...] = ()  # of a finding of acceptance: those whose work it is about
 
 
-class ReviewStarted(Event, frozen=True):
+class ReviewStarted(Event):
     branch: str
     base: str  # the commit that the work is compared with; empty for the whole project
     reviewers: tuple[str, ...]
     settings: str = ""  # a digest of what the verdicts depend on, besides the code
 
 
-class ReviewEnded(Event, frozen=True):
+class ReviewEnded(Event):
     branch: str
     passed: bool
 
 
-class Reviewed(Event, frozen=True):
+class Reviewed(Event):
     reviewer: str
     level: str
     verdict: Literal["pass", "needs_work", "none"]
@@ -538,30 +539,30 @@ class Reviewed(Event, frozen=True):
     tried: tuple[tuple[str, Criterion], ...] = ()  # of acceptance: the unverified criteria that it saw hold, by task
 
 
-class Notice(Event, frozen=True):
+class Notice(Event):
     text: str
     level: Literal["info", "warning"] = "info"
 
 
-class Tuned(Event, frozen=True):
+class Tuned(Event):
     """The predictor's weights as `ralph predictor tune` fitted them, starting from a profile. Part of no run."""
 
     profile: str
     weights: dict[str, float]
 
 
-class Logged(Event, frozen=True):
+class Logged(Event):
     """An event of the user's own, from `ralph analytics log`."""
 
     name: str
     data: dict[str, object] = {}
 
 
-class AnalyticsCleared(Event, frozen=True):
+class AnalyticsCleared(Event):
     """Analytics start after this. Status, resuming and checkpoints still read what came before. Part of no run."""
 
 
-class RunStopped(Event, frozen=True):
+class RunStopped(Event):
     reason: StopReason
     why: str
     next: str = ""  # what to do or type now

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ralph.journal.events import Evidence, Usage
-from ralph.text import listing, one_line, plural
+from ralph.text import clip, listing, one_line, plural
 
 if TYPE_CHECKING:
     import jinja2
@@ -72,5 +72,5 @@ def templates(*folders: Path, **options: Any) -> "jinja2.Environment":
     )
     made.globals |= {"MEANINGS": MEANINGS, "REVIEW_VERDICTS": REVIEW_VERDICTS}
     made.filters |= {each.__name__: each for each in (duration, money, dollars, percent, clock, spent, listing, plural)}
-    made.filters |= {"line": one_line, "number": "{:,}".format}
+    made.filters |= {"line": one_line, "clip": clip, "number": "{:,}".format}
     return made

@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Self
 
 from ralph.journal import events as e
+from ralph.journal.runs import living
 from ralph.journal.state import RunState, events_in
 from ralph.journal.store import Journal, Record
 from ralph.journal.task_record import TaskRecord
@@ -45,11 +46,14 @@ class History:
     def of_runs(cls, journal: Journal, ids: Iterable[str], after: int = 0) -> Self:
         """Read these runs whole, with the user's decisions, which are filed under whichever run came last."""
         ids = set(ids)
+        alive = {start.run for start in living(journal)}  # asked first, so that no last event is missed
         records: list[Record[e.Event]] = [each for each in journal.read(*e.DECISIONS) if each.run not in ids]
         for id in ids:
             records += journal.read(run=id, after=after)
         history = cls(records)
         history.runs = {id: run for id, run in history.runs.items() if id in ids}
+        for run in history.runs.values():
+            run.holds_lock = run.id in alive
         return history
 
     def get(self, plan: str, id: str, title: str) -> TaskRecord | None:
@@ -126,9 +130,7 @@ class History:
             case e.Reassessed():
                 return self._by_commit.get((event.commit, event.task))
             case e.TaskDecided() | e.AboutTask() | e.Steered():
-                if event.title:
-                    return self._named(event.plan, event.task, event.title)
-                return self._latest.get((event.plan, event.task))
+                return self._named(event.plan, event.task, event.title)
         return None
 
     def _named(self, plan: str, id: str, title: str) -> TaskRecord:

@@ -30,18 +30,15 @@ def is_unfinished(journal: Journal, start: Start) -> bool:
     return not stops or stops[-1].event.reason == "interrupted"
 
 
-def check_life(journal: Journal, run: RunState) -> None:
-    """Note in a run's state whether it lives."""
-    run.is_alive = bool(run.start and not run.stop and is_alive(journal, run.of(RunStarted)[-1]))
+def living(journal: Journal) -> list[Start]:
+    """List the living runs of all the repository's folders and worktrees."""
+    return [start for start in journal.last_runs().values() if is_alive(journal, start)]
 
 
-def alive(journal: Journal, folder: Path) -> list[Start]:
-    """List the living run in this folder, or else those in the repository's other folders and worktrees."""
-    newest = journal.last_runs()
-    own = newest.pop(str(folder), None)
-    if own and is_alive(journal, own):
-        return [own]
-    return [start for start in newest.values() if is_alive(journal, start)]
+def alive(journal: Journal) -> list[Start]:
+    """List the living run in this folder, or else those in the others."""
+    every = living(journal)
+    return [start for start in every if start.event.folder == str(journal.folder)] or every
 
 
 def worked(journal: Journal) -> list[Start]:
@@ -50,24 +47,21 @@ def worked(journal: Journal) -> list[Start]:
     return [start for start in reversed(journal.read(RunStarted)) if start.event.plan or start.run in busy]
 
 
-def last_worked(journal: Journal, folder: Path, *, reviews: bool = True) -> Start | None:
-    """Find the last run in this folder that worked on tasks.
-
-    The fixes of `ralph review` are tasks too, but of no plan or goal.
-    """
-    here = (start for start in worked(journal) if start.event.folder == str(folder))
-    return next((start for start in here if reviews or start.event.command != "review"), None)
+def last_worked(journal: Journal) -> Start | None:
+    """Find the last run in this folder that worked on tasks."""
+    return next((start for start in worked(journal) if start.event.folder == str(journal.folder)), None)
 
 
-def find(journal: Journal, folder: Path, name: str | None = None) -> Start:
+def find(journal: Journal, name: str | None = None) -> Start:
     """Find the run whose id begins with `name`, or else the living run, or else the last that worked on tasks."""
     starts = journal.read(RunStarted)
     if not starts:
-        raise RalphError(f"Ralph has not run in {folder} yet.", "Start with `ralph loop`, or try `ralph demo`.")
+        cause = f"Ralph has not run in {journal.folder} yet."
+        raise RalphError(cause, "Start with `ralph loop`, or try `ralph demo`.")
     if name is None:
-        if living := alive(journal, folder):
-            return living[-1]
-        return last_worked(journal, folder) or next(iter(worked(journal)), starts[-1])
+        if found := alive(journal):
+            return found[-1]
+        return last_worked(journal) or next(iter(worked(journal)), starts[-1])
     by_id = {start.run: start for start in starts}
     matches = [name] if name in by_id else [id for id in by_id if id.startswith(name)]
     if len(matches) == 1:
@@ -93,16 +87,15 @@ def series(journal: Journal, start: Start) -> list[str]:
 
 def span(journal: Journal, run: str) -> tuple[float, float]:
     """Find when a run's first and last events happened. What the user added afterwards does not count."""
-    later = [kind.__name__ for kind in FROM_OUTSIDE]
-    marks = ", ".join("?" * len(later))
-    ends = journal.query(f"SELECT min(seq), max(seq) FROM events WHERE run = ? AND kind NOT IN ({marks})", run, *later)
-    first, last = journal.query("SELECT min(at), max(at) FROM events WHERE seq IN (?, ?)", *ends[0])[0]
+    later = ", ".join(f"'{kind.__name__}'" for kind in FROM_OUTSIDE)
+    ends = f"SELECT min(seq) AS oldest, max(seq) AS newest FROM events WHERE run = ? AND kind NOT IN ({later})"
+    [(first, last)] = journal.query(f"SELECT min(at), max(at) FROM ({ends}), events WHERE seq IN (oldest, newest)", run)
     return first, last
 
 
 def state(journal: Journal, start: Start) -> RunState:
     """Read how one run stands. Of iterations that are over, only the totals are read."""
-    living = is_alive(journal, start)  # asked first, so that no last event is missed
+    lives = is_alive(journal, start)  # asked first, so that no last event is missed
     read = functools.partial(journal.read, run=start.run)
     turns = read(e.IterationStarted)
     over = {record.event.number for record in read(e.IterationEnded)[:-1]}  # the last is read, with all that follows
@@ -111,7 +104,7 @@ def state(journal: Journal, start: Start) -> RunState:
         since = 0
     earlier = [record for record in read(*_COURSE) if record.seq < since]
     run = RunState(start.run, earlier + read(after=since - 1))
-    run.is_alive = living and not run.stop
+    run.holds_lock = lives
     run.iterations = max((turn.event.number for turn in turns), default=0)
     run.usage = sum((call.event.usage for call in read(e.CallEnded)), e.Usage())
     return run

@@ -19,6 +19,7 @@ _FRESH_STARTS = 2  # a blocked task takes its failures with it, but not so often
 _LATE = e.FROM_OUTSIDE | {e.Landed}
 # These are half of a journal, and matter only to their attempt and its worker.
 _DETAILS = {e.GateRan, e.Proposed, e.Predicted, e.Judged, e.Activity}
+_NAMING = e.IterationStarted, e.Landed, e.Blocked  # these show that a run has taken up a task, and give its title
 
 
 class RunState:
@@ -26,7 +27,7 @@ class RunState:
 
     def __init__(self, id: str = "", records: Iterable[Record[e.Event]] = ()) -> None:
         self.id = id
-        self.is_alive = False  # no event can tell, so whoever has looked at the run's lock sets it
+        self.holds_lock = False  # no event can tell, so whoever has looked at the lock sets it, before reading on
         self.records: list[Record[e.Event]] = []
         # The records from each start to its stop or, after a crash, to the last that the run itself wrote.
         self.stretches = [self.records]
@@ -61,6 +62,10 @@ class RunState:
         return records[-1].event if records else None
 
     @property
+    def is_alive(self) -> bool:
+        return self.holds_lock and not self.stop
+
+    @property
     def landed(self) -> list[e.Landed]:
         """List every landing, also those that the user has since taken back."""
         return self.events(e.Landed)
@@ -80,8 +85,9 @@ class RunState:
         return list(dict.fromkeys(event.concern for event in self.events(e.ConcernRaised)))
 
     @property
-    def survey(self) -> e.Surveyed | None:
-        return self.last(e.Surveyed)
+    def windows(self) -> Iterable[e.Window]:
+        """Give the latest use of each of a subscription's allowances."""
+        return {window.name: window for call in self.events(e.CallEnded) for window in call.windows}.values()
 
     @property
     def is_parallel(self) -> bool:
@@ -92,6 +98,11 @@ class RunState:
     def is_pausing(self) -> bool:
         """Tell whether the run starts nothing new until it is resumed."""
         return self.order == "pause" or self._is_held
+
+    @property
+    def calls(self) -> list[e.CallStarted]:
+        """List the calls under way. The journal does not say which of a task's has ended, so all wait for the last."""
+        return [call for worker in self.workers.values() for call in worker.started]
 
     @property
     def working(self) -> int:
@@ -140,7 +151,7 @@ class RunState:
             last = stretch[-1]
             if isinstance(last.event, e.RunStopped) and last.event.seconds:
                 total += last.event.seconds
-            elif self.is_alive and not self.stop and stretch is self.stretches[-1]:
+            elif self.is_alive and stretch is self.stretches[-1]:
                 total += time.time() - stretch[0].at
             else:
                 total += last.at - stretch[0].at
@@ -177,6 +188,9 @@ class RunState:
             self.stretches[-1].append(record)
 
     def _follow_work(self, event: e.Event, task: TaskState, at: float) -> None:
+        if isinstance(event, _NAMING):
+            task.title = event.title
+            self.listed[task.id] = task
         match event:
             case e.CallEnded():
                 self.usage += event.usage
@@ -187,7 +201,6 @@ class RunState:
                 self.stalled = 0 if event.progress else self.stalled + 1
             case e.IterationStarted():
                 self.iterations = max(self.iterations, event.number)
-                self.listed[task.id] = task
                 self._release("")
                 self.workers[task.id] = Worker(at)
             case e.IterationEnded():
@@ -196,10 +209,8 @@ class RunState:
                     self.limit += 1
             case e.Landed():
                 self.switches = self.stalled = self._blocks = 0
-                self.listed[task.id] = task
             case e.Blocked():
                 self.blocked[task.id] = event
-                self.listed[task.id] = task
                 self._blocks += 1
                 if self._blocks <= _FRESH_STARTS:
                     self.stalled = 0

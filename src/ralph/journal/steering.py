@@ -1,6 +1,5 @@
 """Orders for a run from another terminal. They go into the journal, where the run reads them before each attempt."""
 
-from pathlib import Path
 from typing import Literal
 
 from ralph.errors import RalphError
@@ -8,10 +7,10 @@ from ralph.journal import runs
 from ralph.journal.events import Steered
 from ralph.journal.state import RunState
 from ralph.journal.store import Journal
-from ralph.journal.task_record import TaskRecord
 from ralph.text import listing, redact
 
 HINT_LIMIT = 4000
+REASON_LIMIT = 20_000
 
 Order = Literal["pause", "resume", "stop"]
 _EFFECTS = {
@@ -21,9 +20,9 @@ _EFFECTS = {
 }
 
 
-def target(journal: Journal, folder: Path) -> runs.Start | None:
+def target(journal: Journal) -> runs.Start | None:
     """Find the living run that an order from this folder is meant for."""
-    living = runs.alive(journal, folder)
+    living = runs.alive(journal)
     if len(living) > 1:
         folders = listing(start.event.folder for start in living)
         raise RalphError(f"Ralph is running in several folders: {folders}.", "Choose one with `--project FOLDER`.")
@@ -47,21 +46,20 @@ def order(journal: Journal, start: runs.Start | None, command: Order) -> str:
 
 def hint(journal: Journal, start: runs.Start | None, text: str) -> str:
     """Put a note in the next prompt. Without a living run, the hint waits for the next one."""
-    event = Steered("hint", _checked(text))
+    event = Steered("hint", checked_hint(text))
     run = start.run if start and runs.is_alive(journal, start) else ""
     journal.append(run, event)
     return "The hint will be in the next prompt." if run else "No run is alive. The hint will reach the next one."
 
 
-def hint_for(task: TaskRecord, text: str) -> Steered:
-    """Make the event for a hint that is meant for one task."""
-    return Steered("hint", _checked(text), task.title, task.plan, task=task.id)
-
-
-def _checked(text: str) -> str:
-    text = redact(text.strip())
-    if not text:
+def checked_hint(text: str) -> str:
+    if not text.strip():
         raise RalphError("The hint is empty.", 'Say what the agent should know: `ralph hint "Use the v2 API"`.')
-    if len(text) > HINT_LIMIT:
-        raise RalphError(f"A hint may have {HINT_LIMIT:,} characters.", "Put the text in a file, and hint at its path.")
-    return text
+    return checked(text, "hint", HINT_LIMIT)
+
+
+def checked(text: str, noun: str = "reason", limit: int = REASON_LIMIT) -> str:
+    """Return what the user wrote for an agent without its secrets, or refuse it as too long."""
+    if len(text) > limit:
+        raise RalphError(f"A {noun} may have {limit:,} characters.", "Put the text in a file, and name its path.")
+    return redact(text.strip())

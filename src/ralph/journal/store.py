@@ -45,19 +45,21 @@ class Record(msgspec.Struct, Generic[E], frozen=True, gc=False):
 
 
 class Journal:
-    """The events of a repository's runs.
+    """The events of a repository's runs, opened from one of its folders.
 
     Safe to use from several threads. `warning` is set when a damaged file was moved aside.
     """
 
-    def __init__(self, home: Path, *, create: bool = True) -> None:
-        self.home = home
-        self.path = home / "journal.db"
+    def __init__(self, folder: Path, git: Git | None, *, create: bool = True) -> None:
+        self.folder = folder
+        self.git = git
+        self.home = state.project_folder(folder, git)
+        self.path = self.home / "journal.db"
         self.warning = ""
         self._lock = threading.Lock()
         if create:
-            files.make_private(home)
-        with self._explained():
+            files.make_private(self.home)
+        with self._access():
             try:
                 self._db = self._connect(str(self.path) if create or self.path.exists() else ":memory:", check=create)
             except sqlite3.DatabaseError as error:
@@ -73,16 +75,22 @@ class Journal:
     @classmethod
     def of(cls, folder: Path, *, create: bool = False) -> "Journal":
         """Open a project's journal. Without `create`, a project that has none reads as empty and gets no file."""
-        return cls(state.project_folder(folder, Git.find(folder)), create=create)
+        return cls(folder, Git.find(folder), create=create)
 
-    def append(self, run: str, event: Event, at: float | None = None) -> Record[Event]:
-        at = time.time() if at is None else at
+    def append(self, run: str, event: Event, at: float | None = None) -> int:
+        """Store an event, unless it is of a kind that is only shown, and return its sequence number."""
         if not event.stored:
-            return Record(0, at, run, event)
-        row = (at, run, event.task, type(event).__name__, redact(_encode(event)))
-        with self._lock, self._explained():
+            return 0
+        row = (time.time() if at is None else at, run, event.task, type(event).__name__, redact(_encode(event)))
+        with self._access():
             cursor = self._db.execute("INSERT INTO events (at, run, task, kind, data) VALUES (?, ?, ?, ?, ?)", row)
-        return Record(cursor.lastrowid or 0, at, run, event)
+        return cursor.lastrowid or 0
+
+    def record(self, *events: Event) -> None:
+        """Store events that come from outside a run, where this folder's living or next run finds them."""
+        last = self.last_run()
+        for event in events:
+            self.append(last.run if last else "", event)
 
     def read(
         self, *kinds: type[E], run: str | None = None, task: str | None = None, after: int = 0, last: int = -1
@@ -95,7 +103,7 @@ class Journal:
             where += f" AND kind IN ({', '.join('?' * len(kinds))})"
         sql = f"SELECT seq, at, run, kind, data FROM events WHERE {where} ORDER BY seq DESC LIMIT ?"
         records: list[Record[Any]] = []
-        with self._lock, self._explained():
+        with self._access():
             rows = self._db.execute(sql, (*given.values(), *(kind.__name__ for kind in kinds), last))
             for seq, at, its_run, kind, data in rows:
                 try:
@@ -111,16 +119,16 @@ class Journal:
     def latest(self, kind: type[E], *, run: str | None = None, task: str | None = None) -> Record[E] | None:
         return next(iter(self.read(kind, run=run, task=task, last=1)), None)
 
-    def last_run(self, folder: Path) -> Record[RunStarted] | None:
+    def last_run(self) -> Record[RunStarted] | None:
         """Find the newest start of a run in this folder, as opposed to the repository's other worktrees."""
-        return self.last_runs().get(str(folder))
+        return self.last_runs().get(str(self.folder))
 
     def last_runs(self) -> dict[str, Record[RunStarted]]:
         """Find the newest start of a run in each folder."""
         return {start.event.folder: start for start in self.read(RunStarted)}
 
     def query(self, sql: str, *values: object) -> list[Any]:
-        with self._lock, self._explained():
+        with self._access():
             return self._db.execute(sql, values).fetchall()
 
     def close(self) -> None:
@@ -145,9 +153,11 @@ class Journal:
         return db
 
     @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _access(self) -> Iterator[None]:
+        """Take the database for this thread, and explain its errors."""
         try:
-            yield
+            with self._lock:
+                yield
         except sqlite3.DatabaseError as error:
             if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_FULL:
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.path)) from error

@@ -29,7 +29,7 @@ class TaskRecord(Struct, eq=False):
     end: End = None
     landings: list[e.Landed] = []  # on the branch; a task that was sent back has several
     approved: bool = False
-    checked_by_hand: tuple[int, ...] = ()  # the numbers of criteria
+    checked_by_hand: dict[int, bool] = {}  # by the criterion's number
     faults: dict[str, e.Severity | None] = {}  # what acceptance found in its work; None if the last one did not
     tried: tuple[e.Criterion, ...] = ()  # the criteria that the last acceptance saw hold
     drop: e.DropAsked | e.DropRefused | None = None  # a request to drop it that is not carried out
@@ -151,10 +151,8 @@ class TaskRecord(Struct, eq=False):
             case e.Approved():
                 self.approved = event.approved
                 self.drop = None
-            case e.CriterionChecked(checked=True):
-                self.checked_by_hand += (event.number,)
             case e.CriterionChecked():
-                self.checked_by_hand = tuple(each for each in self.checked_by_hand if each != event.number)
+                self.checked_by_hand[event.number] = event.checked
             case e.DropAsked() | e.DropRefused():
                 self.drop = event
 
@@ -163,13 +161,13 @@ class TaskRecord(Struct, eq=False):
         self.state = state
         self.end = end
         self.approved = False
-        self.checked_by_hand = ()
+        self.checked_by_hand = {}
         self.drop = None
 
     def _as_checked(self, number: int, criterion: e.Criterion) -> e.Criterion:
         """Give a criterion with what the user or acceptance has checked since the task landed."""
         if criterion.state in ("proven", "checked"):
             return criterion
-        if number in self.checked_by_hand:
+        if self.checked_by_hand.get(number):
             return replace(criterion, state="checked", note="Checked by hand.")
         return next((each for each in self.tried if each.text == criterion.text), criterion)

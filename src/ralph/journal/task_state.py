@@ -89,12 +89,10 @@ class TaskState(Struct, eq=False):
             case e.AttemptEnded():
                 self._end_attempt(event, at)
             case e.IterationStarted():
-                self.title = event.title
                 self.stage = "active"
                 self.iteration = event.number
                 self.usage = e.Usage()
             case e.Landed():
-                self.title = event.title
                 self.stage = "done"
                 self.landed = event
             case e.IterationEnded() if event.outcome in FAILED:
@@ -107,7 +105,6 @@ class TaskState(Struct, eq=False):
             case e.Reassessed() if self.landed and self.landed.commit == event.commit:
                 self.landed = event.applied_to(self.landed)
             case e.Blocked():
-                self.title = event.title
                 self.stage = "blocked"
             case e.TaskDecided(decision="reopen" | "drop"):
                 self._start_anew()

@@ -98,6 +98,12 @@ class Plan(Struct, frozen=True):
     documents: tuple[str, ...] = ()  # the spec, requirements and design, relative to the project; set by the source
     left_out: tuple[str, ...] = ()  # open tasks that are not queued because the user chose others
 
+    @property
+    def listing(self) -> tuple[tuple[str, str, bool], ...]:
+        """List the done and the queued tasks as the journal has them: id, title, and whether it is done."""
+        queued = {task.id for task in self.queue}
+        return tuple((task.id, task.title, task.done) for task in self.tasks if task.done or task.id in queued)
+
 
 class Reconciled(Struct, frozen=True):
     """A plan file after an attempt, with what the agent may not change put back."""

@@ -4,9 +4,10 @@ import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ralph.journal import analytics, attention, figures, runs
+from ralph.journal import analytics, attention, figures
 from ralph.journal import events as e
 from ralph.journal.history import History, finding_key, last_reviews
+from ralph.journal.state import events_in
 from ralph.journal.store import Journal
 from ralph.report import markup
 
@@ -29,7 +30,6 @@ def markdown(
     covered = [run for run in history.runs.values() if run.start]
     if not covered:
         return ""
-    runs.check_life(journal, covered[-1])
     layout = figures.templates(Path(__file__).parent)
     layout.filters |= {"prose": markup.prose, "code": markup.code, "finding_key": finding_key}
     pieces = layout.get_template("report.md").generate(
@@ -39,6 +39,7 @@ def markdown(
         planned_criteria=criteria,
         attention=attention,
         reviews=last_reviews(covered),
+        surveys=events_in(covered, e.Surveyed),
         rungs=analytics.rungs(covered),
         usage=sum((run.usage for run in covered), e.Usage()),
         row=markup.row,

@@ -73,7 +73,7 @@ def _try_signing(session: Session) -> None:
 def _finish_landing(session: Session, source: Source) -> None:
     """A run may have died between moving the branch and saying so."""
     journal = session.journal
-    last = journal.last_run(session.folder)
+    last = journal.last_run()
     if not last or session.started:
         return
     landing = journal.latest(Landing, run=last.run)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ralph import agents
 from ralph.config import Config
 from ralph.journal import runs
-from ralph.journal.events import CallEnded, CallStarted, Event, Notice, RunStarted, RunStopped
+from ralph.journal.events import CallStarted, Event, Notice, RunStarted
 from ralph.journal.state import RunState
 from ralph.journal.store import Journal, Record
 from ralph.system.output import LINE_LIMIT
@@ -27,13 +27,17 @@ class Transcripts:
     glance: bool  # only the end of a long one is read
     _places: dict[CallStarted, int] = field(default_factory=dict)  # how far each is read
 
-    def read_on(self, call: CallStarted, run: RunState, *, final: bool = False) -> Iterator[Event]:
-        """Yield a call's new activities, once `run` has taken each."""
-        try:
-            for activity in agents.activities(call.agent, self.config, self._new_lines(call, final)):
-                event = replace(activity, task=call.task, role=call.role)
+    def follow(self, run: RunState) -> Iterator[Event]:
+        """Yield the new activities of the calls that are under way, once `run` has taken each."""
+        for call in run.calls:
+            for event in self.read_on(call):
                 run.apply(event)
                 yield event
+
+    def read_on(self, call: CallStarted, *, final: bool = False) -> Iterator[Event]:
+        try:
+            for activity in agents.activities(call.agent, self.config, self._new_lines(call, final)):
+                yield replace(activity, task=call.task, role=call.role)
         except (FileNotFoundError, IsADirectoryError):
             if final:
                 yield Notice("The transcript has been removed.", task=call.task)
@@ -63,7 +67,6 @@ class Feed:
         self._transcripts = Transcripts(journal.home, config, glance)
         self._task = task
         self._seen = 0
-        self._open: list[CallStarted] = []
         latest = journal.read(CallStarted, run=start.run, task=task, last=_GLANCE_CALLS) if glance else []
         self._first_call = latest[0].seq if latest else 0
 
@@ -71,30 +74,18 @@ class Feed:
         """Give what has happened since the last poll."""
         run = self.run
         self.start = self._journal.latest(RunStarted, run=run.id) or self.start  # it may have been resumed
-        run.is_alive = runs.is_alive(self._journal, self.start)  # asked first, so that no last event is missed
+        run.holds_lock = runs.is_alive(self._journal, self.start)
         records: list[Record[Event]] = self._journal.read(run=run.id, after=self._seen)
         for record in records:
             self._seen = record.seq
-            event = record.event
-            if self._task in (None, event.task) or isinstance(event, RunStarted):
-                for call in self._ended_by(event):
-                    yield from self._transcripts.read_on(call, run, final=True)
-                    self._open.remove(call)
+            if self._task in (None, record.event.task) or isinstance(record.event, RunStarted):
+                under_way = run.calls if record.seq > self._first_call else []
                 run.take(record)
-                yield event
-                if isinstance(event, CallStarted) and record.seq >= self._first_call:
-                    self._open.append(event)
-        for call in self._open:
-            yield from self._transcripts.read_on(call, run)
+                for call in under_way:
+                    if call not in run.calls:
+                        yield from self._transcripts.read_on(call, final=True)
+                yield record.event
+        yield from self._transcripts.follow(run)
         if self._task is None and not run.stop and (killed := run.end):
             run.apply(killed, run.stretches[-1][-1].at)
             yield killed
-
-    def _ended_by(self, event: Event) -> list[CallStarted]:
-        if isinstance(event, RunStarted | RunStopped):
-            return list(self._open)
-        worker = self.run.workers.get(event.task)
-        # Reviewers run side by side, and the journal does not say whose call ended, so all wait for the last.
-        if not isinstance(event, CallEnded) or (worker and worker.calls > 1):
-            return []
-        return [call for call in self._open if call.task == event.task]

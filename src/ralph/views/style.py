@@ -69,7 +69,7 @@ def indented(lines: Iterable[Line], *lead: Span) -> list[Line]:
     return [(*lead, *line) for line in lines]
 
 
-def columns(rows: Iterable[Line], right: Sequence[int] = ()) -> Iterator[Line]:
+def columns(rows: Iterable[Line], right: Sequence[int] = ()) -> Iterator[list[Toned]]:
     """Align rows of cells. The columns numbered in `right` hold figures."""
     table = [list(_cleaned(row)) for row in rows]
     widths = [max(len(cell.text) for cell in column) for column in zip(*table, strict=True)]

@@ -5,9 +5,8 @@ import click
 from ralph.cli import common
 from ralph.gates import baseline
 from ralph.system import files
-from ralph.text import one_line, plural
-from ralph.views import style
-from ralph.views.style import PASS, bold, echo
+from ralph.views import layouts
+from ralph.views.style import echo
 
 
 @click.group
@@ -31,12 +30,7 @@ def show(as_json: bool) -> None:
       ralph baseline show --json
     """
     accepted = baseline.parse(files.read(common.project() / baseline.FILE))
-    if as_json:
-        common.print_json({"accepted": accepted})
-    elif accepted:
-        _list(accepted)
-    else:
-        echo("No failure is accepted. `ralph baseline accept` accepts what is red now.")
+    common.present(as_json, "checks.baseline", {"accepted": accepted})
 
 
 @baseline_command.command
@@ -62,12 +56,7 @@ def accept(names: tuple[str, ...]) -> None:
         tree = checkout.overlay(session.main.tip.tree, {change.path: change.new for change in edits})
         trees.preflight(tree)
         accepted = trees.accept(tree, names)
-    if accepted:
-        _list(accepted)
-        count = plural(sum(map(len, accepted.values())), "failure")
-        echo(PASS, f"{count} accepted in {baseline.FILE}. Commit it, or the next `ralph loop` will.")
-    else:
-        echo(PASS, "Nothing is red, so there is nothing to accept.")
+    layouts.show("checks.accepted", accepted, baseline.FILE)
 
 
 @baseline_command.command
@@ -80,8 +69,3 @@ def clear() -> None:
     file = common.project() / baseline.FILE
     echo(f"Removed {baseline.FILE}. What is red is work to do." if file.exists() else "No failure was accepted.")
     file.unlink(missing_ok=True)
-
-
-def _list(accepted: baseline.Accepted) -> None:
-    for gate, names in accepted.items():
-        style.show([(bold(one_line(gate)),), *(("  ", one_line(name, 400)) for name in names)])

@@ -14,7 +14,7 @@ from ralph.verify import feedback
 
 @click.command
 @click.option("--base", metavar="REF", help="Compare with the point where HEAD left REF; by default the main branch.")
-@click.option("--allow-test-changes", is_flag=True, help="List changed tests and checks, but let them pass.")
+@common.flag("--allow-test-changes", help="List changed tests and checks, but let them pass.")
 @click.option(
     "--format",
     type=click.Choice(["text", "json", "github", "sarif"], case_sensitive=False),

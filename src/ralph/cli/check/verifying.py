@@ -4,20 +4,14 @@ import sys
 from pathlib import Path
 
 import click
-from msgspec.structs import replace
 
 from ralph.checking import branch, formats
 from ralph.checking.branch import Target
 from ralph.checking.report import Report
 from ralph.cli import common
 from ralph.system.repo.git import Git
-from ralph.text import clip, listing, one_line
-from ralph.views import style
-from ralph.views.style import FAIL, NEXT, PASS, WARN, bad, dim, echo, good
-from ralph.views.terminal import Terminal, narration
-
-_DETAIL_LIMIT = 500
-_MOST_SHOWN = 50
+from ralph.views import layouts
+from ralph.views.terminal import Terminal
 
 
 def check(
@@ -42,7 +36,7 @@ def show(report: Report, folder: Path, format: str) -> None:
     elif format == "github":
         click.echo("\n".join(formats.github(report)))
     else:
-        _tell(report)
+        layouts.show("verdicts.report", report, common.verbose())
 
 
 def _settings_file(folder: Path, tree: str) -> str:
@@ -50,34 +44,3 @@ def _settings_file(folder: Path, tree: str) -> str:
     git = Git.require(folder)
     paths = [(folder / name).relative_to(git.root).as_posix() for name in ("ralph.toml", "CLAUDE.md", "README.md")]
     return next((path for path in paths if git.resolve(f"{tree}:{path}")), paths[0])
-
-
-def _tell(report: Report) -> None:
-    if report.waived:
-        echo(WARN, "Allowed")
-        style.show(narration.findings(report.waived, common.verbose()))
-    if report.red:
-        echo(FAIL, "Red, but not through this change")
-        style.show(narration.findings(report.red[:_MOST_SHOWN], common.verbose()))
-        echo(NEXT, "Fix these, or accept them with `ralph baseline accept`.")
-    for text in report.unchecked:
-        echo(WARN, dim("Not checked: "), one_line(text, 400))
-    for concern in report.concerns:
-        echo(WARN, one_line(concern.message, 400))
-    if report.findings:
-        _tell_refusal(report)
-    elif report.passed:
-        proof = f"  red to green: {listing(report.proof, 3)}" if report.proof else ""
-        note = proof if report.checked else "  by the diff rules alone: no gate had anything to check"
-        echo(PASS, good("Verified"), dim(note))
-
-
-def _tell_refusal(report: Report) -> None:
-    echo(FAIL, bad("Refused"))
-    limit = sys.maxsize if common.verbose() else _DETAIL_LIMIT
-    shown = [replace(each, detail=clip(each.detail, limit), cure="") for each in report.findings[:_MOST_SHOWN]]
-    style.show(narration.findings(shown, verbose=True))
-    if rest := report.findings[_MOST_SHOWN:]:
-        echo("  ", dim(f"and {len(rest):,} more, which --json lists"))
-    if any(finding.waivable for finding in report.findings):
-        echo(NEXT, "If the changes to tests and checks are meant, add --allow-test-changes.")

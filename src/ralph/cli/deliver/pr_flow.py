@@ -61,7 +61,7 @@ def deliver(
     repo = issue_flow.open_repo(set_up=False, **ci)
     if opens_pull := online and repo.has_forge:
         issue_flow.warn(*repo.probe("none"))
-    source = proposal.source_branch(git, journal, folder, proposal.base_name(repo, online=online))
+    source = proposal.source_branch(git, journal, proposal.base_name(repo, online=online))
     again = issue_flow.project_words() + running.words(
         branch=branch,
         no_push=no_push,

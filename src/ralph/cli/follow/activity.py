@@ -1,7 +1,5 @@
 """The commands that show what an agent is doing: `logs` and `watch`."""
 
-from pathlib import Path
-
 import click
 
 from ralph import config
@@ -11,7 +9,7 @@ from ralph.journal import runs
 from ralph.journal.events import Activity, CallStarted, IterationStarted, Planned
 from ralph.journal.store import Journal
 from ralph.system import interrupt
-from ralph.text import nearest, one_line
+from ralph.text import one_line
 from ralph.views import style
 from ralph.views.feed import Feed
 from ralph.views.terminal.narration import narrate
@@ -23,7 +21,7 @@ run_option = click.option("--run", metavar="ID", help="This run; `ralph analytic
 
 @click.command
 @click.argument("task", required=False)
-@click.option("--follow", "-f", is_flag=True, help="Go on printing until the run ends.")
+@common.flag("--follow", "-f", help="Go on printing until the run ends.")
 @run_option
 def logs_command(task: str | None, follow: bool, run: str | None) -> None:
     """Show what the agent said and did, and what Ralph made of it, in the last run or in the last run on TASK.
@@ -32,12 +30,11 @@ def logs_command(task: str | None, follow: bool, run: str | None) -> None:
       ralph logs --follow
       ralph logs US-001
     """
-    folder = common.project()
     journal = common.journal()
-    start = runs.find(journal, folder, run)
+    start = runs.find(journal, run)
     if task:
-        start, task = _with_task(journal, folder, start, task, elsewhere=not run, ahead=follow)
-    feed = Feed(journal, start, config.load(folder), task)
+        start, task = _with_task(journal, start, task, elsewhere=not run, ahead=follow)
+    feed = Feed(journal, start, config.load(journal.folder), task)
     while True:
         for event in feed.poll():
             if not style.show(narrate(event, feed.run, common.verbose() or isinstance(event, Activity | CallStarted))):
@@ -48,20 +45,21 @@ def logs_command(task: str | None, follow: bool, run: str | None) -> None:
 
 
 def _with_task(
-    journal: Journal, folder: Path, start: runs.Start, name: str, *, elsewhere: bool, ahead: bool
+    journal: Journal, start: runs.Start, name: str, *, elsewhere: bool, ahead: bool
 ) -> tuple[runs.Start, str]:
     """Find the newest run that worked on a task, and the task's exact id. With `ahead`, one that is yet to will do."""
+    from ralph.plans import spelled
+
     turns = journal.read(IterationStarted, run=None if elsewhere else start.run)
     places = {turn.event.task: turn.run for turn in sorted(turns, key=lambda turn: turn.run == start.run)}
     planned = journal.latest(Planned, run=start.run)
     waiting = [task for task, _, done in planned.event.tasks if not done] if planned else []
     if ahead and runs.is_alive(journal, start):
         places |= dict.fromkeys(waiting, start.run)
-    task = name if name in places else next((task for task in places if task.lower() == name.lower()), None)
-    if task is None:
-        cure = nearest(name, places) if places and name not in waiting else "`ralph status` shows the tasks."
-        raise RalphError(f"No agent has worked on a task `{one_line(name)}`.", cure)
-    return runs.find(journal, folder, places[task]), task
+    task = spelled(name, [*places, *waiting], "The journal")
+    if task not in places:
+        raise RalphError(f"No agent has worked on {one_line(task)}.", "`ralph status` shows the tasks.")
+    return runs.find(journal, places[task]), task
 
 
 @click.command
@@ -75,13 +73,12 @@ def watch_command(run: str | None) -> int | None:
       ralph watch
       ralph watch --project ../api
     """
-    folder = common.project()
     journal = common.journal()
-    start = runs.find(journal, folder, run)
+    start = runs.find(journal, run)
     if not common.on_terminal():
         raise RalphError("`ralph watch` needs a terminal.", "Use `ralph logs --follow` or `ralph status` here.")
     from ralph.views.watch.screen import Watch
 
-    screen = Watch(journal, start, config.load(folder))
+    screen = Watch(journal, start, config.load(journal.folder))
     screen.run()
     return screen.return_code

@@ -7,16 +7,14 @@ import click
 import msgspec
 
 from ralph.cli import common
-from ralph.cli.follow.output import present, save
+from ralph.cli.common import present
 from ralph.errors import RalphError
 from ralph.journal import analytics
 from ralph.journal.events import AnalyticsCleared, Logged
-from ralph.journal.runs import check_life, failed_start
 from ralph.journal.state import RunState
-from ralph.system.repo.git import Git
 from ralph.text import one_line, redact
+from ralph.views import layouts
 from ralph.views.style import PASS, WARN, echo
-from ralph.views.summaries import statistics
 
 PAGE = ".ralph/dashboard.html"
 Count = click.IntRange(min=1, max=10**9)
@@ -34,7 +32,7 @@ def analytics_command() -> None:
 
 @analytics_command.command
 @click.option("--last", "-l", type=Count, default=5, metavar="N", help="How many to show; by default 5.")
-@click.option("--detailed", "-d", is_flag=True, help="Add evidence, gates, errors and tokens.")
+@common.flag("--detailed", "-d", help="Add evidence, gates, errors and tokens.")
 @common.json_option
 def sessions(last: int, detailed: bool, as_json: bool) -> None:
     """List the latest sessions, newest first.
@@ -45,9 +43,11 @@ def sessions(last: int, detailed: bool, as_json: bool) -> None:
     runs = _runs(last)[::-1]
     if detailed and runs and not as_json:
         for run in runs:
-            statistics.show("totals", analytics.aggregate([run]), run, analytics.session(run), run.events(Logged))
+            layouts.show(
+                "statistics.totals", analytics.aggregate([run]), run, analytics.session(run), run.events(Logged)
+            )
     else:
-        present(as_json, "sessions", [analytics.session(run) for run in runs])
+        present(as_json, "statistics.sessions", [analytics.session(run) for run in runs])
 
 
 @analytics_command.command
@@ -58,11 +58,11 @@ def aggregate(as_json: bool) -> None:
     Examples:
       ralph analytics aggregate --json
     """
-    present(as_json, "totals", analytics.aggregate(_runs()))
+    present(as_json, "statistics.totals", analytics.aggregate(_runs()))
 
 
 @analytics_command.command
-@click.option("--sessions", "-s", "by_session", is_flag=True, help="Add a row for each session.")
+@common.flag("--sessions", "-s", "by_session", help="Add a row for each session.")
 @common.json_option
 def costs(by_session: bool, as_json: bool) -> None:
     """Show tokens and dollars by model and by role.
@@ -70,16 +70,14 @@ def costs(by_session: bool, as_json: bool) -> None:
     Examples:
       ralph analytics costs --sessions
     """
-    present(as_json, "costs", analytics.costs(_runs(), by_session=by_session))
+    present(as_json, "statistics.costs", analytics.costs(_runs(), by_session=by_session))
 
 
 @analytics_command.command
-@click.option(
-    "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help=f"Where to write; by default {PAGE}."
-)
+@click.option("--output", "-o", type=common.OUTPUT, help=f"Where to write; by default {PAGE}.")
 @click.option("--sessions", "-s", "last", type=Count, metavar="N", help="Cover only the latest N sessions.")
-@click.option("--json", "as_json", is_flag=True, help="Print the data, or write it to --output, in place of the page.")
-@click.option("--open", "browse", is_flag=True, help="Open the page in a browser.")
+@common.flag("--json", "as_json", help="Print the data, or write it to --output, in place of the page.")
+@common.flag("--open", "browse", help="Open the page in a browser.")
 def dashboard(output: Path | None, last: int | None, as_json: bool, browse: bool) -> None:
     """Write the dashboard, one offline page. It shows what got done, on what evidence and at what cost.
 
@@ -93,29 +91,22 @@ def dashboard(output: Path | None, last: int | None, as_json: bool, browse: bool
 
     if as_json and browse:
         raise click.UsageError("`--json` makes no page for `--open` to show. Leave one of them out.")
-    folder = common.project()
     journal = common.journal()
     history = analytics.read(journal, last)
-    runs = list(history.runs.values())
     if as_json and not output:
-        common.print_json(page.data(runs))
+        common.print_json(page.data(history))
         return
-    if not output and (git := Git.find(folder)):
-        git.exclude(f"**/{PAGE}")
-    path = output or Path(os.path.relpath(folder / PAGE))
-    if as_json:
-        made = msgspec.json.encode(page.data(runs))
-    else:
-        for run in runs:
-            check_life(journal, run)
-        made = page.render(folder.name, history, failed_start(journal)).encode()
-    save(path, made)
+    if not output and journal.git:
+        journal.git.exclude(f"**/{PAGE}")
+    path = output or Path(os.path.relpath(journal.folder / PAGE))
+    made = msgspec.json.encode(page.data(history)) if as_json else page.render(journal, history)
+    common.save(path, made)
     if browse and not webbrowser.open(address := path.resolve().as_uri()):
         echo(WARN, f"No browser could be started. Open {address} yourself.", err=True)
 
 
 @analytics_command.command
-@click.option("--force", "-f", is_flag=True, help="Do it.")
+@common.flag("--force", "-f", help="Do it.")
 def clear(force: bool) -> None:
     """Start the figures from zero. Status, resuming, checkpoints and the predictor keep their history.
 

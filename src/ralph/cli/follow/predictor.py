@@ -4,7 +4,7 @@ import click
 
 from ralph import config
 from ralph.cli import common
-from ralph.cli.follow.output import present
+from ralph.cli.common import present
 from ralph.config.loop import Predictor
 from ralph.journal import tuning
 
@@ -29,11 +29,13 @@ def stats(as_json: bool) -> None:
       ralph predictor stats --json
     """
     settings = _settings()
-    present(as_json, "predictor", tuning.stats(common.journal(), settings.profile_in_use), settings.is_chosen)
+    present(
+        as_json, "statistics.predictor", tuning.stats(common.journal(), settings.profile_in_use), settings.is_chosen
+    )
 
 
 @predictor_command.command
-@click.option("--dry-run", "-d", is_flag=True, help="Show the changes and save nothing.")
+@common.flag("--dry-run", "-d", help="Show the changes and save nothing.")
 @common.profile_option
 @common.json_option
 def tune(dry_run: bool, as_json: bool) -> None:
@@ -43,7 +45,7 @@ def tune(dry_run: bool, as_json: bool) -> None:
       ralph predictor tune --dry-run
       ralph predictor tune
     """
-    present(as_json, "tuning", tuning.tune(common.journal(), _settings().profile_in_use, dry_run=dry_run))
+    present(as_json, "statistics.tuning", tuning.tune(common.journal(), _settings().profile_in_use, dry_run=dry_run))
 
 
 def _settings() -> Predictor:

@@ -8,7 +8,6 @@ from pathlib import Path
 import click
 
 from ralph.cli import common
-from ralph.cli.follow.output import save
 from ralph.decisions.project import Project
 from ralph.errors import RalphError
 from ralph.journal import runs
@@ -18,9 +17,9 @@ from ralph.views.style import PASS, accent, dim, echo
 
 
 @click.command
-@click.option("--last-run", is_flag=True, help="Only the last run.")
+@common.flag("--last-run", help="Only the last run.")
 @click.option("--run", metavar="ID", help="Only this run; `ralph analytics sessions` lists them.")
-@click.option("--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
+@click.option("--output", "-o", type=common.OUTPUT, help="Write to this file.")
 def report_command(last_run: bool, run: str | None, output: Path | None) -> None:
     """Write up the work in Markdown: for each task its commit, files, criteria, gates, refused attempts and cost.
 
@@ -32,24 +31,23 @@ def report_command(last_run: bool, run: str | None, output: Path | None) -> None
     """
     if last_run and run:
         raise click.UsageError("Give `--last-run` or `--run`, not both.")
-    folder = common.project()
     journal = common.journal()
-    start = runs.find(journal, folder, run)
+    start = runs.find(journal, run)
     criteria = {}
     with contextlib.suppress(RalphError):  # the report does not need the plan
-        criteria = {(task.id, task.title): task.criteria for task in Project.open(folder, journal).plan().tasks}
+        criteria = {(task.id, task.title): task.criteria for task in Project.open(journal).plan().tasks}
     text = document.markdown(
         journal, [start.run] if last_run or run else runs.series(journal, start), criteria=criteria
     )
     if output:
-        save(output, text)
+        common.save(output, text)
     else:
         style.write(sys.stdout, text)
 
 
 @click.command
 @click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="By default, a free one.")
-@click.option("--no-open", is_flag=True, help="Only print the address, and start no browser.")
+@common.flag("--no-open", help="Only print the address, and start no browser.")
 @common.source_option
 def ui_command(port: int, no_open: bool, source: Path | None) -> None:
     """Review, answer and steer the work in a browser, during a run or after it.
@@ -65,10 +63,9 @@ def ui_command(port: int, no_open: bool, source: Path | None) -> None:
     from ralph import plans
     from ralph.views.app import server
 
-    folder = common.project()
-    plan = plans.discover(folder, source) if source else None
+    plan = plans.discover(common.project(), source) if source else None
     with server.listen(port) as listener:
-        app = server.App(folder, common.journal(create=True), listener, plan)
+        app = server.App(common.journal(create=True), listener, plan)
         echo(PASS, "Ralph is at ", accent(app.url))
         echo(dim("  Whoever has this address can steer the work. Ctrl-C closes it."))
         if not no_open:  # a text browser would not return until it is closed

@@ -28,15 +28,14 @@ def status_command(as_json: bool, source: Path | None) -> None:
     if as_json:
         common.print_json(found)
     else:
-        from ralph.views import style
-        from ralph.views.summaries import overview
+        from ralph.views import overview, style
 
         style.show(overview.lines(found, every=common.verbose()))
 
 
 def current(folder: Path, source: Path | None = None) -> status.Status:
     with contextlib.closing(Journal.of(folder)) as journal:
-        project = Project.open(folder, journal, source)
+        project = Project.open(journal, source)
         plan = project.plan()
         if project.path:
             plan = reading.in_project(plan, folder, project.path, config.load(folder))

@@ -23,14 +23,14 @@ def hint_command(text: tuple[str, ...], task_id: str | None) -> None:
         task.tell(tasks.hint(task.open_project(), task_id, " ".join(text)))
         return
     journal = common.journal(create=True)
-    click.echo(steering.hint(journal, steering.target(journal, common.project()), " ".join(text)))
+    click.echo(steering.hint(journal, steering.target(journal), " ".join(text)))
 
 
 def _ordering(order: steering.Order, summary: str) -> click.Command:
     @click.command(order, help=f"{summary}\n\nExamples:\n  ralph {order}\n  ralph {order} --project ../api")
     def command() -> None:
         journal = common.journal()
-        click.echo(steering.order(journal, steering.target(journal, common.project()), order))
+        click.echo(steering.order(journal, steering.target(journal), order))
 
     return command
 

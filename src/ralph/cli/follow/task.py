@@ -12,13 +12,12 @@ from ralph.decisions import status
 from ralph.decisions import tasks as actions
 from ralph.decisions.project import Project
 from ralph.journal.events import Event, Notice
-from ralph.text import listing, one_line
-from ralph.views import style
-from ralph.views.style import PASS, SKIP, WARN, bold, columns, dim, echo
-from ralph.views.summaries import overview
+from ralph.text import listing
+from ralph.views import layouts, overview, style
+from ralph.views.style import PASS, SKIP, WARN, bold, dim, echo
 
 ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
-undo_option = click.option("--undo", is_flag=True, help="Take it back.")
+undo_option = common.flag("--undo", help="Take it back.")
 
 
 @click.group
@@ -33,7 +32,7 @@ def task_command() -> None:
 
 
 @task_command.command("list")
-@click.option("--open", "only_open", is_flag=True, help="Only what is left to do, in the order that Ralph takes it.")
+@common.flag("--open", "only_open", help="Only what is left to do, in the order that Ralph takes it.")
 @common.json_option
 @common.source_option
 def list_tasks(only_open: bool, as_json: bool, source: Path | None) -> None:
@@ -43,7 +42,7 @@ def list_tasks(only_open: bool, as_json: bool, source: Path | None) -> None:
       ralph task list
       ralph task list --open --json
     """
-    project = Project.open(common.project(), common.journal(), source).with_plan()
+    project = Project.open(common.journal(), source).with_plan()
     plan = plans.parse(project.read(), project.origin)
     standings = {task.id: task for task in status.current(project, plan).tasks}
     tasks = plan.queue if only_open else plan.tasks
@@ -64,7 +63,7 @@ def list_tasks(only_open: bool, as_json: bool, source: Path | None) -> None:
 
 
 def _terms(task: plans.Task) -> dict[str, object]:
-    return {"description": task.description, "criteria": task.criteria, "needs": task.needs, "optional": task.optional}
+    return {"description": task.description, "criteria": task.criteria, "needs": task.needs}
 
 
 def _overruling(decision: actions.Decision, summary: str, reason_help: str, example: str) -> None:
@@ -157,12 +156,8 @@ def fix(keys: Sequence[str], source: Path | None) -> None:
     project = open_project(source)
     if keys:
         tell(actions.fix(project, keys), project.name)
-        return
-    rows = [
-        (bold(key), remark.severity, dim(one_line(remark.place, 50)), one_line(remark.message))
-        for key, remark in actions.findings(project).items()
-    ]
-    style.show(columns(rows) if rows else [["The reviewers have no finding on this branch."]])
+    else:
+        layouts.show("plans.findings", actions.findings(project))
 
 
 @task_command.command
@@ -194,7 +189,7 @@ def add(
 
 
 def open_project(source: Path | None = None) -> Project:
-    return Project.open(common.project(), common.journal(create=True), source)
+    return Project.open(common.journal(create=True), source)
 
 
 def tell(outcomes: Sequence[actions.Effect], plan: str = "") -> None:

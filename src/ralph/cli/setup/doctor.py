@@ -31,7 +31,7 @@ from ralph.system.repo.git import Git
 from ralph.system.sandbox import Sandbox
 from ralph.text import listing
 from ralph.verify import diagnosis
-from ralph.views.style import FAIL, NEXT, PASS, SKIP, WARN, bold, dotted, echo
+from ralph.views.style import dotted
 from ralph.workspace.installs import InstallPlanner
 
 _OLDEST_GIT = Version("2.31")
@@ -39,7 +39,6 @@ _OLDEST_GIT = Version("2.31")
 
 Status = Literal["ok", "info", "warning", "error"]
 Found = Iterator[tuple[Status, str] | tuple[Status, str, str]]  # each with its message, and maybe a cure
-_MARKS = {"ok": PASS, "info": SKIP, "warning": WARN, "error": FAIL}
 
 
 class Observation(Struct, frozen=True):
@@ -62,14 +61,7 @@ def doctor_command(as_json: bool) -> int:
     """
     checks = list(_examine(common.project()))
     ok = all(check.status != "error" for check in checks)
-    if as_json:
-        common.print_json({"ok": ok, "checks": checks})
-    else:
-        width = max(len(check.topic) for check in checks) + 2
-        for check in checks:
-            echo(_MARKS[check.status], bold(check.topic.ljust(width)), check.message)
-            if check.cure:
-                echo(" " * (width + 2), NEXT, check.cure)
+    common.present(as_json, "checks.doctor", {"ok": ok, "checks": checks})
     return 0 if ok else 1
 
 

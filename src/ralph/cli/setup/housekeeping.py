@@ -5,16 +5,13 @@ from pathlib import Path
 
 import click
 from click.shell_completion import BashComplete, FishComplete, ZshComplete
-from rich.filesize import decimal
 
 from ralph.checkpoints import catalog, pruning
 from ralph.cli import common
 from ralph.errors import RalphError
 from ralph.journal.events import Notice
-from ralph.text import plural
 from ralph.verify.evidence import held_out
-from ralph.views import style
-from ralph.views.style import NEXT, PASS, WARN, dim, echo
+from ralph.views.style import WARN, echo
 from ralph.workspace import cleaning
 
 SHELLS = {"bash": BashComplete, "zsh": ZshComplete, "fish": FishComplete}
@@ -47,8 +44,8 @@ def completion_command(ctx: click.Context, shell: str | None) -> None:
     metavar="FOLDER",
     help="Where the skills are; by default ./skills if it exists, and else the bundled ones.",
 )
-@click.option("--bundled", is_flag=True, help="Install the bundled skills, even where ./skills exists.")
-@click.option("--remove", "-r", is_flag=True, help="Remove every skill that Ralph installed.")
+@common.flag("--bundled", help="Install the bundled skills, even where ./skills exists.")
+@common.flag("--remove", "-r", help="Remove every skill that Ralph installed.")
 def sync_command(skills_dir: Path | None, bundled: bool, remove: bool) -> None:
     """Install skills in ~/.claude/skills, where Claude Code offers them by name.
 
@@ -80,7 +77,7 @@ def _say(notice: Notice) -> None:
 @click.option(
     "--older-than", "age", type=common.Duration(), default="30d", help="The least age, such as 12h; by default 30d."
 )
-@click.option("--dry-run", "-d", is_flag=True, help="List what would go, and remove nothing.")
+@common.flag("--dry-run", "-d", help="List what would go, and remove nothing.")
 @common.json_option
 def clean_command(age: float, dry_run: bool, as_json: bool) -> None:
     """Remove the transcripts, gate logs and kept attempts of old runs, and the workspaces.
@@ -91,32 +88,11 @@ def clean_command(age: float, dry_run: bool, as_json: bool) -> None:
       ralph clean --dry-run
       ralph clean --older-than 7d
     """
-    folder = common.project()
     journal = common.journal()
-    pruned = pruning.prune(folder, journal, age, dry_run=dry_run)
-    repositories = catalog.repositories(folder, journal).values()
+    pruned = pruning.prune(journal, age, dry_run=dry_run)
+    repositories = catalog.repositories(journal).values()
     freed = cleaning.free(repositories, dry_run=dry_run)
     if not dry_run:
         for git in repositories:
             held_out.remove_logs(git)
-    if as_json:
-        common.print_json(pruned)
-        return
-    if dry_run or common.verbose():
-        style.show([dim("logs "), run] for run in pruned.logs)
-        style.show([dim("ref  "), ref] for ref in pruned.refs)
-    mark, verb = (NEXT, "Would remove") if dry_run else (PASS, "Removed")
-    if freed.folders:
-        size = decimal(freed.bytes)
-        echo(mark, f"{verb} {size} of workspaces and copies of your files. The next run makes what it needs.")
-    nothing = "Nothing else" if freed.folders else "Nothing"
-    if pruned.logs or pruned.refs:
-        runs = plural(len(pruned.logs), "run")
-        refs = plural(len(pruned.refs), "ref")
-        echo(mark, f"{verb} the logs of {runs} ({decimal(pruned.bytes)}) and {refs}.")
-    elif pruned.spared:
-        echo(f"{nothing} to remove.")
-    else:
-        echo(f"{nothing} is old enough to remove. See `--older-than`.")
-    if pruned.spared:
-        echo(f"Unfinished work still needs {len(pruned.spared):,} of the old logs and refs, so they stay.")
+    common.present(as_json, "checkpoints.cleaned", pruned, freed, common.verbose())

@@ -9,7 +9,8 @@ from ralph.cli import common
 from ralph.commands.survey import Survey
 from ralph.errors import RalphError
 from ralph.text import listing, one_line, plural
-from ralph.views.style import PASS, SKIP, WARN, dim, echo, spent
+from ralph.views import layouts
+from ralph.views.style import PASS, SKIP, WARN, dim, echo
 
 if TYPE_CHECKING:
     from ralph.gates.detection.model import Detected
@@ -20,8 +21,8 @@ _PATIENCE = {"agent.timeout": 600, "agent.outage_timeout": 30, "budget.max_time"
 
 @click.command
 @click.option("--name", "-n", metavar="NAME", help="The project's name; by default the folder's.")
-@click.option("--skip-claude", is_flag=True, help="Call no agent: no notes in CLAUDE.md, no proposed checks, no spec.")
-@click.option("--force", "-f", is_flag=True, help="Write the files afresh, after backing them up.")
+@common.flag("--skip-claude", help="Call no agent: no notes in CLAUDE.md, no proposed checks, no spec.")
+@common.flag("--force", "-f", help="Write the files afresh, after backing them up.")
 @common.agent_options()
 @click.pass_context
 def init_command(ctx: click.Context, name: str | None, skip_claude: bool, force: bool) -> None:
@@ -94,7 +95,7 @@ def _set_up_issues(folder: Path, root: Path, force: bool) -> None:
 def _add_notes(folder: Path, detected: "Detected") -> None:
     """Not through `running.session`, which would show a failure here as the failure of the command."""
     from ralph.authoring import scaffold
-    from ralph.cli.setup import init_checks
+    from ralph.gates.detection.model import sentences
     from ralph.journal.events import Event, RunStarted, RunStopped
     from ralph.run.session.opening import open_session
     from ralph.run.session.stop import Stop
@@ -115,8 +116,7 @@ def _add_notes(folder: Path, detected: "Detected") -> None:
         why = error.why if isinstance(error, Stop) else str(error)
         echo(WARN, f"CLAUDE.md has no notes on the project yet; `ralph init` tries again. {why}")
     else:
-        echo(PASS, "Added the notes to CLAUDE.md", dim(f"  {spent(session.history.usage)}"))
-        init_checks.show_proposed(added, left_out)
+        layouts.show("checks.proposed", session.history.usage, added, sentences(left_out))
 
 
 def _go_on(folder: Path, *, offer: bool) -> None:

@@ -22,7 +22,7 @@ _FORMS = "Use `ralph plan ID` to plan an issue, or `ralph plan -p TEXT` or `ralp
 @common.setting(
     "agent.timeout", "--timeout", "-t", type=common.Duration(), help=f"For each call; a rewrite gets {_SECONDS} s."
 )
-@click.option("--yes", "-y", is_flag=True, help="Approve an issue's plan without being asked.")
+@common.flag("--yes", "-y", help="Approve an issue's plan without being asked.")
 @common.agent_options(short=True)
 @common.budget_options
 def plan_command(issue: str | None, text: str | None, file: Path | None, output: Path | None, yes: bool) -> int:
@@ -131,7 +131,7 @@ def tasks_command(source: Path, output: Path, branch: str | None) -> None:
     """
     from ralph.authoring import asking, layout, spec, stories
     from ralph.cli import running
-    from ralph.views import authored
+    from ralph.views import authored, layouts
 
     folder = common.project()
     source = layout.located(folder, source)
@@ -153,7 +153,7 @@ def tasks_command(source: Path, output: Path, branch: str | None) -> None:
         if source != folder / layout.SPEC:
             draft.metadata = {"sourcePrd": layout.shown(folder, source)}
         kept = stories.save(folder, draft, target)
-    authored.stories(draft)
+    layouts.show("plans.stories", draft)
     authored.saved(folder, target, kept, f"branch {draft.branch_name}")
     authored.open_questions(source)
     authored.next_step("", "ralph", "loop", *([] if output == layout.TASKS else ["--source", str(output)]))

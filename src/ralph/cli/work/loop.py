@@ -35,14 +35,14 @@ PHASES: tuple[Phase, ...] = get_args(Phase)
 @setting("loop.keep_going", "--keep-going/--no-keep-going", help="Go on with other tasks after one is blocked.")
 @click.option("--only", multiple=True, metavar="ID", help="Work on this task and what it depends on. Repeatable.")
 @click.option("--until", default="", metavar="ID", help="Work on this task and those that come before it.")
-@click.option("--interactive", "-i", is_flag=True, help="Ask between iterations.")
+@common.flag("--interactive", "-i", help="Ask between iterations.")
 @plan_options.shared
 @click.option("--resume", type=bool, default=True, help="`false` is the same as --fresh.")
-@click.option("--skip-review", is_flag=True, help="At the end, neither try the work against its spec nor review it.")
-@click.option("--strict", is_flag=True, help="Let the reviewers' warnings block too.")
-@click.option("--no-fix", is_flag=True, help="Report the reviewers' findings and do not fix them.")
-@click.option("--resume-review", is_flag=True, help="Keep the verdicts of a review that was cut short.")
-@click.option("--pr", "with_pull", is_flag=True, help="When the tasks are done, go on as `ralph pr`.")
+@common.flag("--skip-review", help="At the end, neither try the work against its spec nor review it.")
+@common.flag("--strict", help="Let the reviewers' warnings block too.")
+@common.flag("--no-fix", help="Report the reviewers' findings and do not fix them.")
+@common.flag("--resume-review", help="Keep the verdicts of a review that was cut short.")
+@common.flag("--pr", "with_pull", help="When the tasks are done, go on as `ralph pr`.")
 @plan_options.tuning
 def loop_command(
     words: tuple[str, ...],

@@ -30,8 +30,8 @@ shared = common.options(
         type=click.Choice(["proven", "checked", "nothing"]),
         help="Refuse a task in which a criterion has less evidence.",
     ),
-    click.option("--fresh", is_flag=True, help="Start anew: set unfinished work aside. The history stays."),
-    click.option("--dry-run", is_flag=True, help="Show the next task, the gates and the prompt, and spend nothing."),
+    common.flag("--fresh", help="Start anew: set unfinished work aside. The history stays."),
+    common.flag("--dry-run", help="Show the next task, the gates and the prompt, and spend nothing."),
     click.option("--branch", default="", metavar="NAME", help="Commit to this branch, which is made if it is new."),
     setting(
         "loop.workspace",

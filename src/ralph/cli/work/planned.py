@@ -13,8 +13,8 @@ from ralph.run.sources.plan_file import PlanFile
 from ralph.run.task import briefing
 from ralph.run.task.job import Options, RunContext
 from ralph.run.workspace.drafts import Draft, Tip
-from ralph.text import printable
-from ralph.views.style import WARN, bold, columns, dim, echo, show
+from ralph.views import layouts
+from ralph.views.style import WARN, bold, echo
 
 
 def choose(
@@ -47,13 +47,10 @@ def preview(session: Session, source: PlanFile, phase: Phase, chosen: str, *, sw
         there = checkout.git.read(f"refs/heads/{name}", checkout.relative(source.path))
         plan = source.parse(there) if there else plan
         echo(bold("Branch  "), name)
-    echo(bold("Plan    "), source.name, dim(f"  {len(plan.queue):,} of {len(plan.tasks):,} to do"))
-    for line in reading.summary(plan):
-        echo("        ", dim(line))
+    cost = ""
     if plan.queue and phase != "plan":
-        echo(bold("Cost    "), analytics.estimate(session.journal, len(plan.queue) if switching else 1))
-    for warning in plan.warnings:
-        echo(WARN, warning)
+        cost = analytics.estimate(session.journal, len(plan.queue) if switching else 1)
+    layouts.show("plans.preview", source.name, plan, reading.summary(plan), cost)
     try:
         start.check(session, source)
     except RalphError as error:
@@ -68,14 +65,9 @@ def preview(session: Session, source: PlanFile, phase: Phase, chosen: str, *, sw
         work = RunContext(session, source, Options(), session.trees(plan.checks))
         present = Tip(session.main.tip.commit, checkout.indexed())
         draft = session.main.drafts.get(source.draft_key(task)) or Draft("", present, present.tree)
-        gates = work.trees.defined(draft.base.tree).gates
-        echo(bold("Next    "), f"{task.id} - {task.title}")
-        for command in work.trees.set_up(draft.base.tree):
-            echo(bold("Set-up  "), command)
-        echo(bold("Gates   "), "" if gates else "none")
-        show(columns([("  " + gate.name, gate.command, "" if gate.required else "optional") for gate in gates]))
+        layouts.show(
+            "plans.next_task", task, work.trees.set_up(draft.base.tree), work.trees.defined(draft.base.tree).gates
+        )
         prompt = briefing.prompt(work, task, draft, phase, ())
-    echo(bold("Prompt"))
-    for line in printable(prompt).splitlines():
-        echo(line)
+    echo(bold("Prompt"), f"\n{prompt.rstrip()}")
     return 0

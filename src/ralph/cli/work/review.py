@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 
 @click.command
 @click.option("--base", metavar="REF", help="Review what differs from this; by default, from the default branch.")
-@click.option("--strict", is_flag=True, help="Let warnings block too.")
-@click.option("--no-fix", is_flag=True, help="Only report: read uncommitted edits too, and commit nothing.")
-@click.option("--force", is_flag=True, help="Detect the reviewers again, and replace the list in CLAUDE.md.")
-@click.option("--resume-review", is_flag=True, help="Keep the verdicts of a review that failed or was cut short.")
+@common.flag("--strict", help="Let warnings block too.")
+@common.flag("--no-fix", help="Only report: read uncommitted edits too, and commit nothing.")
+@common.flag("--force", help="Detect the reviewers again, and replace the list in CLAUDE.md.")
+@common.flag("--resume-review", help="Keep the verdicts of a review that failed or was cut short.")
 @common.agent_and_budget_options
 def review_command(base: str | None, strict: bool, no_fix: bool, force: bool, resume_review: bool) -> int:
     """Have the reviewers read the branch side by side, and fix what blocks, one verified commit a finding.

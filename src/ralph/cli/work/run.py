@@ -18,7 +18,7 @@ TIMEOUT = 300
 @click.option("--iterations", "-n", type=click.IntRange(1), required=True, metavar="N", help="The most iterations.")
 @common.setting("agent.timeout", "--timeout", "-t", type=common.Duration(), help=f"For each call ({TIMEOUT} s).")
 @click.option("--interactive/--no-interactive", "-i/-I", default=True, help="On a terminal, ask between iterations.")
-@click.option("--commit", is_flag=True, help="Commit the result once it is verified.")
+@common.flag("--commit", help="Commit the result once it is verified.")
 @common.agent_options(short=True)
 @common.budget_options
 def run_command(

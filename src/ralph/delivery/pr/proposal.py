@@ -42,10 +42,10 @@ def base_name(repo: HostedRepo, *, online: bool) -> str:
     return name
 
 
-def source_branch(git: Git, journal: Journal, folder: Path, base: str) -> str:
+def source_branch(git: Git, journal: Journal, base: str) -> str:
     """Choose the branch with the work: the one that is checked out, unless the user has gone back to the base."""
     current = git.branch()
-    last = runs.last_worked(journal, folder)
+    last = runs.last_worked(journal)
     worked_on = last.event.branch if last and current in (None, base) else None
     for name in worked_on, current:
         if name and git.resolve(f"refs/heads/{name}"):
@@ -170,7 +170,7 @@ def _title(work: PlanWork, journal: Journal, version: Version) -> str:
     if len(version.commits) == 1:
         return one_line(work.git("log", "-1", "--no-show-signature", "--format=%s", *version.commits), 120)
     try:
-        plan = Project(work.folder, journal, work.plan_files[-1]).plan()
+        plan = Project(journal, work.plan_files[-1]).plan()
     except (RalphError, IndexError):
         return work.name
     description = plan.context.partition("\n")[0] if plan.kind == "stories" else ""

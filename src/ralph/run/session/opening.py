@@ -48,7 +48,7 @@ def open_session(
     with contextlib.ExitStack() as stack:
         lock = stack.enter_context(watchdog.lock(state.checkout_folder(folder, git)))
         stack.enter_context(process.awake())
-        journal = stack.enter_context(contextlib.closing(Journal(state.project_folder(folder, git))))
+        journal = stack.enter_context(contextlib.closing(Journal(folder, git)))
         main = MainCheckout(Checkout(git, folder) if git and not shadow else _shadow(folder, git))
         found: list[Event] = [Notice(journal.warning, "warning")] if journal.warning else []
         if git:

@@ -154,8 +154,7 @@ class Session:
 
     def announce(self, source: str, plan: Plan) -> None:
         """Say what there is to do, if that is news."""
-        queued = {task.id for task in plan.queue}
-        tasks = {task.id: (task.id, task.title, task.done) for task in plan.tasks if task.done or task.id in queued}
+        tasks = {task[0]: task for task in plan.listing}
         with self._lock:
             known = self._tasks.get(source, {})
             self._tasks[source] = tasks
@@ -191,8 +190,7 @@ class Session:
         if self.started:
             self.emit(event)
         else:
-            last = self.journal.last_run(self.folder)
-            self.journal.append(last.run if last else "", event)
+            self.journal.record(event)
 
     def use_agent(self, name: str) -> None:
         if name != self.config.agent.name:
@@ -246,7 +244,7 @@ class Session:
 
     def _cut_off_run(self, plan: str) -> str | None:
         """The id of the last run here, if it was this command on this plan and did not end by itself."""
-        last = self.journal.last_run(self.folder)
+        last = self.journal.last_run()
         if not last or self.fresh or (last.event.command, last.event.plan) != (self._invocation.command, plan):
             return None
         return last.run if runs.is_unfinished(self.journal, last) else None
@@ -286,7 +284,7 @@ class Session:
         return not self.checkout.git.resolve(f"HEAD:{self.checkout.relative(summary.FILE)}")
 
     def _store(self, event: Event) -> int:
-        seq = self.journal.append(self.run, event).seq
+        seq = self.journal.append(self.run, event)
         start = event if isinstance(event, RunStarted) else self.started
         if start and start.plan and isinstance(event, RunStarted | IterationEnded | RunStopped) and self._owns_summary:
             summary.write(self.folder, start, self.history)

@@ -3,6 +3,7 @@
 import threading
 
 from ralph.journal.events import Emit, HintsUsed, Notice, RunStarted, Steered, TaskDecided, Waiting
+from ralph.journal.state import RunState
 from ralph.journal.store import Journal
 from ralph.run.session.stop import Stop
 from ralph.system import interrupt
@@ -22,10 +23,10 @@ class Steering:
 
     def check(self) -> bool:
         """Tell whether the user has asked for a pause, and raise `Stop` if for a stop."""
-        orders = [each.event.command for each in self._journal.read(Steered, run=self._run, after=self._since)]
-        if "stop" in orders:
+        order = RunState(self._run, self._journal.read(Steered, run=self._run, after=self._since)).order
+        if order == "stop":
             raise Stop("cancelled", "You asked for a stop.")
-        return next((order == "pause" for order in reversed(orders) if order != "hint"), False)
+        return order == "pause"
 
     def wait_while_paused(self) -> None:
         with self._pause:

@@ -61,7 +61,7 @@ def perform(order: PageOrder, follower: Follower) -> str:
             case "comment":
                 _comment(order, view)
             case "mark":
-                view.project.record(Marked(order.path, order.version, read=not order.undo))
+                view.project.journal.record(Marked(order.path, order.version, read=not order.undo))
             case "dismiss":
                 follower.jobs = {kind: job for kind, job in follower.jobs.items() if job.code is None}
     return ""
@@ -99,7 +99,7 @@ def _decide(order: PageOrder, entry: QueueEntry, view: View, jobs: Jobs) -> list
     options = [f"--source={project.name}"] if project.path else []
     require_free(jobs, "drop")
     jobs["drop"] = Errand(
-        project, ["task", "drop", *options, f"--reason={tasks.checked_reason(order.text)}", "--", entry.id]
+        project, ["task", "drop", *options, f"--reason={steering.checked(order.text)}", "--", entry.id]
     )
     return []
 
@@ -109,7 +109,7 @@ def _comment(order: PageOrder, view: View) -> None:
     task = view.project.find([order.task or _author(order, view)])[0].history
     if order.id in task.comments and task.comments[order.id].sent:
         raise RalphError("That comment has been sent to the agent.", "Write a new one.")
-    view.project.record(
+    view.project.journal.record(
         Commented(
             title=task.title,
             plan=task.plan,
@@ -117,7 +117,7 @@ def _comment(order: PageOrder, view: View) -> None:
             path=order.path,
             line=order.number,
             code=order.code,
-            text=tasks.checked_reason(order.text),
+            text=steering.checked(order.text),
             removed=order.removed,
             task=task.id,
         )

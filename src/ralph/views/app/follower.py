@@ -90,8 +90,7 @@ class View(Struct, frozen=True):
 class Follower:
     """Follows a project. Hold `lock` while a view is made and used, since the next one changes the same history."""
 
-    def __init__(self, folder: Path, journal: Journal, source: Path | None = None) -> None:
-        self.folder = folder
+    def __init__(self, journal: Journal, source: Path | None = None) -> None:
         self.journal = journal
         self.lock = threading.RLock()
         self.jobs: Jobs = {}
@@ -110,16 +109,16 @@ class Follower:
             return _digest(self._history.seq, edited, jobs, is_idle, self._heard)
 
     def living(self) -> runs.Start | None:
-        last = Project(self.folder, self.journal, None).latest_start()
+        last = Project(self.journal).latest_start()
         return last if last and runs.is_alive(self.journal, last) else None
 
     def view(self) -> View:
         history = self._history
         try:
-            project, problem = Project.open(self.folder, self.journal, self._source), ""
+            project, problem = Project.open(self.journal, self._source), ""
             plan = project.plan()
         except RalphError as error:
-            project, problem = Project(self.folder, self.journal, None), str(error)
+            project, problem = Project(self.journal), str(error)
             plan = project.plan()
         self.plan_path = project.path
         living = self._catch_up()  # after the plan, so that the events reuse the memory that reading it took
@@ -136,7 +135,7 @@ class Follower:
             self._history.take(record)
         living = None
         for run in self._history.runs.values():
-            run.is_alive = bool(start and start.run == run.id and not run.stop)
+            run.holds_lock = bool(start and start.run == run.id)
             if run.is_alive:
                 living = run
                 self._listen(run)
@@ -146,11 +145,9 @@ class Follower:
         if run.id not in self._transcripts:
             settings = config.Config()
             with contextlib.suppress(RalphError):  # they only tell how to read the transcripts of one's own agents
-                settings = config.load(self.folder)
+                settings = config.load(self.journal.folder)
             self._transcripts = {run.id: Transcripts(self.journal.home, settings, glance=True)}
-        for worker in run.workers.values():
-            for call in worker.started:
-                self._heard += len(list(self._transcripts[run.id].read_on(call, run)))
+        self._heard += len(list(self._transcripts[run.id].follow(run)))
 
 
 def _digest(*values: object) -> str:
@@ -182,23 +179,19 @@ def _shelf(status: TaskStatus, subject: KnownTask, queued: set[str]) -> Shelf:
         return Shelf("settled", _DECISIONS[status.decision], why=status.reason or "")
     if status.state == "active":
         return Shelf("active", "being verified" if status.verifying else "in progress", "active")
+    if status.approved:
+        return Shelf("settled", "approved", "approved")
+    if status.evidence:
+        return _needed(need, "needs") if need else Shelf("review", status.evidence, status.evidence)
     if status.state == "done":
-        return _shelf_when_done(status, need)
+        return Shelf("settled", "done", why="The plan says that it is done. Ralph has no record of it.")
     if isinstance(record.end, TaskDecided) and record.end.decision == "reopen":
         return Shelf("waiting", "sent back" if record.commits else "reopened", why=record.end.reason)
     if need and not record.landed:
         return _needed(need, "needs", need.message)
-    waits_for = [id for id in subject.planned.needs if id in queued] if subject.planned else []
+    waits_for = [id for id in subject.task.needs if id in queued]
     why = f"It waits for {listing(waits_for, 5)}." if waits_for else ""
     return Shelf("waiting", "optional" if status.optional else "not started", why=why)
-
-
-def _shelf_when_done(status: TaskStatus, need: Need | None) -> Shelf:
-    if status.evidence is None:
-        return Shelf("settled", "done", why="The plan says that it is done. Ralph has no record of it.")
-    if status.approved:
-        return Shelf("settled", "approved", "approved")
-    return _needed(need, "needs") if need else Shelf("review", status.evidence, status.evidence)
 
 
 def _needed(need: Need, group: Group, why: str = "") -> Shelf:

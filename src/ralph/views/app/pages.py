@@ -19,7 +19,6 @@ from ralph.journal import runs
 from ralph.journal.history import finding_key, last_reviews
 from ralph.journal.state import events_in
 from ralph.run.sources import bookkeeping
-from ralph.system.repo.git import Git
 from ralph.text import printable
 from ralph.views.app import diffs
 from ralph.views.app.follower import Follower, View
@@ -113,9 +112,9 @@ class Pages:
 
     def _differ(self, query: Query) -> diffs.Differ:
         """Look in the project's repository and, for the commits of `ralph run`, in Ralph's history of their folders."""
-        folder, plan = self._follower.folder, self._follower.plan_path
-        found = repositories(folder, self._follower.journal).values()
-        tests = {git: bookkeeping.matcher(git.root, folder, plan, baseline.FILE) for git in found}
+        journal, plan = self._follower.journal, self._follower.plan_path
+        found = repositories(journal).values()
+        tests = {git: bookkeeping.matcher(git.root, journal.folder, plan, baseline.FILE) for git in found}
         return diffs.Differ(tests, ignores_space=bool(query.get("w")))
 
 
@@ -131,7 +130,7 @@ def _link(page: str, **query: object) -> str:
 
 def _branch(view: View) -> tuple[str, str, str]:
     """Give the ref of the work's branch, the commit at which the work began, and its tip."""
-    git = Git.find(view.project.folder)
+    git = view.project.journal.git
     name = f"refs/heads/{view.run.start.branch}" if view.run.start and view.run.start.branch else "HEAD"
     tip = git and git.resolve(name)
     if not (git and tip):

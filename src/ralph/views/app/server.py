@@ -39,11 +39,11 @@ def listen(port: int) -> socket.socket:
 class App:
     """The web app of one project. It reads the journal as it is made, so that the first page is as quick as any."""
 
-    def __init__(self, folder: Path, journal: Journal, listener: socket.socket, source: Path | None = None) -> None:
+    def __init__(self, journal: Journal, listener: socket.socket, source: Path | None = None) -> None:
         token = secrets.token_urlsafe(24)
         self.url = f"http://{HOST}:{listener.getsockname()[1]}/{token}/"
         self._listener = listener
-        self._follower = Follower(folder, journal, source)
+        self._follower = Follower(journal, source)
         routes = [
             *Pages(self._follower).routes(),
             Route("/events", self._events),

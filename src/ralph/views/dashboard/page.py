@@ -8,25 +8,26 @@ from pathlib import Path
 
 from ralph import __version__
 from ralph.journal import analytics, work
-from ralph.journal.events import CallEnded, StartFailed
+from ralph.journal.events import CallEnded
 from ralph.journal.history import History
+from ralph.journal.runs import failed_start
 from ralph.journal.state import RunState
-from ralph.journal.store import Record
+from ralph.journal.store import Journal
 from ralph.views.pages import templates
 
 _MOST_POINTS = 240
 
 
-def render(project: str, history: History, failed: Record[StartFailed] | None = None) -> str:
+def render(journal: Journal, history: History) -> str:
     runs = list(history.runs.values())
     pages = templates.environment(Path(__file__).parent)
     pages.globals["round_steps"] = _round_steps
     return pages.get_template("page.html").render(
-        project=project,
+        project=journal.folder.name,
         version=__version__,
         now=time.time(),
         history=history,
-        failed=failed,
+        failed=failed_start(journal),
         runs=runs,
         last=_last(runs),
         work=work,
@@ -35,7 +36,8 @@ def render(project: str, history: History, failed: Record[StartFailed] | None = 
     )
 
 
-def data(runs: Sequence[RunState]) -> dict[str, object]:
+def data(history: History) -> dict[str, object]:
+    runs = list(history.runs.values())
     days = defaultdict(list)
     for run in runs:
         days[templates.when(run.records[0].at, "%Y-%m-%d")].append(run)

@@ -25,7 +25,7 @@ class Terminal:
         self._stderr = stderr
         self._is_capable = style.is_capable(sys.stderr if stderr else sys.stdout)
         self._run = RunState()
-        self._run.is_alive = True
+        self._run.holds_lock = True
         self._live: LiveRows | None = None
         self._held: list[Line] | None = None
         # Rich holds a lock of its own while it asks for the rows, so the run's lock is never held while printing.

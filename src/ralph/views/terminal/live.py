@@ -2,7 +2,9 @@
 
 import sys
 from collections.abc import Callable, Iterable
-from typing import IO, TextIO, cast
+from functools import partial
+from types import SimpleNamespace
+from typing import TextIO, cast
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -18,8 +20,10 @@ class LiveRows(Live):
 
     def __init__(self, stream: TextIO, rows: Callable[[int], Iterable[Line]]) -> None:
         self._rows = rows
+        # Rich would end the program when its terminal closes. `style.write` does not, and flushes by itself.
+        file = SimpleNamespace(write=partial(style.write, stream), flush=lambda: None, encoding=stream.encoding)
         super().__init__(
-            console=Console(file=cast(IO[str], _Unbreakable(stream)), force_terminal=True, highlight=False),
+            console=Console(file=cast(TextIO, file), force_terminal=True, highlight=False),
             refresh_per_second=FRAMES_A_SECOND,
             transient=True,
             redirect_stdout=stream is sys.stdout,
@@ -44,31 +48,9 @@ def wrapped(lines: Iterable[Line], console: Console, width: int) -> Text:
     for text in map(style.rich, lines):
         text.rstrip()
         indent = min(len(text.plain) - len(text.plain.lstrip(" ")) + 2, width // 2)
-        if text.cell_len > width:
-            first, *rest = text[indent:].wrap(console, width - indent, overflow="fold")
-            pieces += [text[:indent] + first, *(Text(" " * indent) + piece for piece in rest)]
-        else:
-            pieces.append(text)
-    for piece in pieces:
-        piece.rstrip()
+        lead = text[:indent]
+        for piece in text[indent:].wrap(console, width - indent, overflow="fold"):
+            piece.rstrip()
+            pieces.append(lead + piece)
+            lead = Text(" " * indent)
     return Text("\n").join(pieces)
-
-
-class _Unbreakable:
-    """A stream for Rich, which would end the program when its terminal closes."""
-
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
-        self.encoding = stream.encoding
-
-    def write(self, text: str) -> None:
-        style.write(self._stream, text)
-
-    def flush(self) -> None:
-        """Do nothing, since `write` has flushed."""
-
-    def isatty(self) -> bool:
-        return True
-
-    def fileno(self) -> int:
-        return self._stream.fileno()

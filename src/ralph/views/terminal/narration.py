@@ -1,11 +1,12 @@
 """The lines that tell the story of a run, event by event."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from ralph.journal import events as e
 from ralph.journal.figures import MEANINGS, REVIEW_VERDICTS, clock, duration, spent
 from ralph.journal.state import RunState
 from ralph.text import clip, listing, one_line, plural
+from ralph.views import layouts
 from ralph.views.style import (
     ACTIVE,
     FAIL,
@@ -27,7 +28,6 @@ from ralph.views.style import (
 )
 from ralph.views.terminal import closing
 
-_MOST_FINDINGS = 8
 _LONGEST_TEXT = 20_000
 _PHASES = {"plan": "plan phase", "build": "", "debug": "debug phase"}
 _STAGES = {
@@ -47,10 +47,14 @@ _UNACCEPTED = {
     "kept": (SKIP, dim("Kept, with no verdict")),
     "improved": (NEXT, accent("Progress")),
 }
-_MUTANTS = {
-    "failed": "the tests notice a fault put into the change",
-    "passed": "the tests miss a fault put into the change",
-    "not_applicable": "a fault put into the change could not be tried",
+# At these stages, red is the good news.
+_TRIALS = {
+    ("proof", "failed"): "the new tests fail on the old code",
+    ("proof", "passed"): "no new test fails on the old code",
+    ("proof", "not_applicable"): "no new test fails on the old code",
+    ("mutant", "failed"): "the tests notice a fault put into the change",
+    ("mutant", "passed"): "the tests miss a fault put into the change",
+    ("mutant", "not_applicable"): "a fault put into the change could not be tried",
 }
 _CLAIMS = {"completed": "The agent says done", "already_done": "The agent says already done"}
 
@@ -80,37 +84,21 @@ def narrate(event: e.Event, run: RunState, verbose: bool = False) -> list[Line]:
         lead += f"{one_line(event.task)} attempt {event.attempt}  "
     elif run.is_parallel and event.task:
         lead += f"{one_line(event.task)}  "
-    return indented([*_work(event, verbose), *_verdicts(event, verbose), *_course(event)], dim(lead))
+    return indented(_told(event, verbose), dim(lead))
 
 
 def gate(event: e.GateRan) -> Line:
     took = duration(event.seconds)
-    is_red = event.status == "failed"
-    if event.stage in ("proof", "mutant"):  # here red is the good news
-        finding = "the new tests fail on the old code" if is_red else "no new test fails on the old code"
-        if event.stage == "mutant":
-            finding = _MUTANTS[event.status]
-        return entry(PASS if is_red else SKIP, event.name, finding, took)
+    if finding := _TRIALS.get((event.stage, event.status)):
+        return entry(PASS if event.status == "failed" else SKIP, event.name, finding, took)
     mark = {"passed": PASS, "failed": FAIL if event.required else WARN}.get(event.status, SKIP)
     summary = one_line(event.summary) or event.status.replace("not_applicable", "nothing to check yet")
     line = entry(mark, event.name, summary, took, _STAGES.get(event.stage, ""), "" if event.required else "optional")
     return [*line, *entry("  ", warn(f"flaky: {listing(event.flaky)}"))] if event.flaky else line
 
 
-def findings(every: Sequence[e.Finding], verbose: bool = False) -> Iterator[Line]:
-    shown = every if verbose else every[:_MOST_FINDINGS]
-    for finding in shown:
-        label = f"{finding.severity} {finding.id} {finding.place}" if isinstance(finding, e.Remark) else finding.check
-        yield "  ", dim(f"{one_line(label)}: "), one_line(finding.message, 400)
-        if verbose:
-            yield from (("    ", dim(line)) for line in f"{finding.detail}\n{finding.cure}".strip().splitlines())
-    if more := len(every) - len(shown):
-        yield "  ", dim(f"and {more:,} more")
-    if verbose:
-        yield from (("  ", dim(f"log: {log}")) for log in dict.fromkeys(found.log for found in every) if log)
-
-
-def _work(event: e.Event, verbose: bool) -> Iterator[Line]:
+def _told(event: e.Event, verbose: bool) -> Iterator[Line]:
+    """Give the lines of an event that stands under a heading."""
     match event:
         case e.Activity(kind="tool"):
             role = "" if event.role == "work" else f"{event.role}: "
@@ -130,16 +118,12 @@ def _work(event: e.Event, verbose: bool) -> Iterator[Line]:
             yield gate(event)
         case e.IterationEnded() if event.usage != e.Usage():
             yield "  ", dim(spent(event.usage, detailed=True))
-
-
-def _verdicts(event: e.Event, verbose: bool) -> Iterator[Line]:
-    match event:
         case e.Judged():
             yield entry(PASS if event.passed else FAIL, "judge", "", one_line(event.reason, 400 if verbose else 160))
         case e.AttemptEnded() if event.outcome in _UNACCEPTED:
             summary = "" if event.findings and event.outcome == "refused" else event.summary
             yield entry(*_UNACCEPTED[event.outcome], summary)
-            yield from findings(event.findings, verbose)
+            yield from layouts.lines("verdicts.findings", event.findings, verbose)
         case e.Landed():
             yield from _landed(event)
         case e.Reassessed():
@@ -153,23 +137,7 @@ def _verdicts(event: e.Event, verbose: bool) -> Iterator[Line]:
             if event.verdict == "pass":
                 mark = PASS
             yield entry(mark, event.reviewer, REVIEW_VERDICTS[event.verdict], event.level)
-            yield from findings(event.findings, verbose or mark is FAIL)
-
-
-def _landed(event: e.Landed) -> Iterator[Line]:
-    meaning = MEANINGS[event.evidence]
-    if event.evidence == "proven" and event.proof:
-        meaning = f"{listing(event.proof, 2)} went from red to green"
-    if event.evidence == "claimed":
-        yield entry(WARN, warn(f"Done, but claimed. {meaning}."), "", event.commit[:7])
-    else:
-        yield entry(PASS, good(f"Done, {event.evidence}"), meaning, event.commit[:7])
-    if event.waived:
-        yield entry(WARN, warn(f"{plural(len(event.waived), 'test change')} waived"), event.test_change)
-
-
-def _course(event: e.Event) -> Iterator[Line]:
-    match event:
+            yield from layouts.lines("verdicts.findings", event.findings, verbose or mark is FAIL)
         case e.AgentChosen():
             yield entry("", "", "", f"{event.agent} {one_line(event.version, 40)}", event.model, event.billing)
         case e.Waiting(kind="pause"):
@@ -189,3 +157,15 @@ def _course(event: e.Event) -> Iterator[Line]:
             yield NEXT, f"Asked to {event.command}"
         case e.Notice():
             yield from paragraph([WARN] if event.level == "warning" else [], event.text)
+
+
+def _landed(event: e.Landed) -> Iterator[Line]:
+    meaning = MEANINGS[event.evidence]
+    if event.evidence == "proven" and event.proof:
+        meaning = f"{listing(event.proof, 2)} went from red to green"
+    if event.evidence == "claimed":
+        yield entry(WARN, warn(f"Done, but claimed. {meaning}."), "", event.commit[:7])
+    else:
+        yield entry(PASS, good(f"Done, {event.evidence}"), meaning, event.commit[:7])
+    if event.waived:
+        yield entry(WARN, warn(f"{plural(len(event.waived), 'test change')} waived"), event.test_change)

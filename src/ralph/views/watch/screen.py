@@ -1,7 +1,7 @@
 """The screen of `ralph watch`."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 
 from rich.text import Text
@@ -17,11 +17,10 @@ from ralph.journal.events import Activity, GateRan, Predicted, RunStarted
 from ralph.journal.predictor import level
 from ralph.journal.state import RunState
 from ralph.journal.store import Journal
-from ralph.text import plural
-from ralph.views import style
+from ralph.views import layouts, style
 from ralph.views.feed import Feed
-from ralph.views.style import Line, accent, bad, bold, dim, entry, good, warn
-from ralph.views.terminal import closing, narration, rows
+from ralph.views.style import Line, accent, bad, bold, entry, good, warn
+from ralph.views.terminal import narration, rows
 from ralph.views.watch.widgets import SCROLLBACK, ActivityLog, TaskTable
 
 _POLL_SECONDS = 0.25
@@ -123,11 +122,10 @@ class Watch(App[None]):
                 self.action_order("stop")
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
-        asked = self._asking
-        if asked:
-            self.action_leave()
-        if asked == "hint" and event.value.strip():
+        if self._asking == "hint" and event.value.strip():
             self._steer(steering.hint, event.value)
+        if self._asking:
+            self.action_leave()
 
     def on_data_table_row_selected(self, event: DataTable.RowSelected) -> None:
         self._shown = self._story(event.row_key.value)
@@ -151,7 +149,7 @@ class Watch(App[None]):
         gates = {gate.name: gate for gate in run.events(GateRan) if gate.stage in _WHOLE_RUNS}
         self._fill("heading", [_heading(run, self._whole.start.event)])
         self._fill("gates", map(narration.gate, gates.values()))
-        self._fill("cost", _cost(run))
+        self._fill("cost", layouts.lines("run.cost", run, run.last(Predicted), level))
         self._fill("workers", rows.workers(run))
         self._table.show(run.listed.values())
         orders = {"resume" if run.order else "pause", "stop"} if run.is_alive and run.order != "stop" else set()
@@ -172,16 +170,3 @@ def _heading(run: RunState, start: RunStarted) -> Line:
     if run.stop:
         tone = {0: good, 1: bad}.get(run.stop.exit_code, warn)
     return entry(bold(f"ralph {start.command}  "), tone(run.ending), rows.totals(run), start.plan, start.branch)
-
-
-def _cost(run: RunState) -> Iterator[Line]:
-    usage = run.usage
-    yield bold(style.money(usage.cost) or "Cost not reported"), dim(f"  {plural(run.iterations, 'iteration')}")
-    if usage.tokens:
-        yield (dim(f"{usage.input:,} tokens in, {usage.output:,} out"),)
-    yield from closing.windows(run)
-    if risk := run.last(Predicted):
-        name = level(risk.score)
-        filled = round(risk.score / 10)
-        tone = {"low": good, "medium": warn}.get(name, bad)
-        yield "Risk  ", tone("━" * filled), dim("─" * (10 - filled)), tone(f" {name}")

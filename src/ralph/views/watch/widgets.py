@@ -8,9 +8,8 @@ from textual.widgets import DataTable, RichLog
 from ralph.decisions.status import TaskStatus
 from ralph.journal.task_state import TaskState
 from ralph.text import one_line
-from ralph.views import style
+from ralph.views import overview, style
 from ralph.views.style import Line, bad, dim, warn
-from ralph.views.summaries import overview
 from ralph.views.terminal.live import wrapped
 
 SCROLLBACK = 1000

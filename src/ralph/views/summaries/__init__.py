@@ -1,1 +1,0 @@
-"""What the commands that only read the journal print."""
