@@ -1,6 +1,7 @@
 """The tools that are too heavy for CI, replayed from their real reports. `heavy_tools.py` runs the tools themselves."""
 
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -32,6 +33,36 @@ def test_gradle(folder, stand_in):
         assert result.failures == [Case("x.SumsTest", "bad")]
         assert result.passing == [Case("x.MoreTest", "other"), Case("x.SumsTest", "good")]
     assert result.output == "--init-script\n*SumsTest.bad\n*MoreTest*"
+
+
+def test_gradle_s_own_wrapper_gets_the_init_script_and_goes_on(folder):
+    folder.create({"build.gradle": "", "gradlew": 'test -f "$2" && echo "$1 $3 $4"'})
+    assert folder.run("sh ./gradlew test --fail-fast -q").output == "--init-script test -q"
+
+
+def test_a_probe_is_found_though_the_temporary_folder_has_a_space(folder, stand_in, tmp_path, monkeypatch):
+    (tmp_path / "my files").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "my files"))
+    stand_in("rspec", 'for option in $RUBYOPT; do :; done; test -f "${option#-r}"')
+    assert folder.run("rspec").ok
+
+
+@pytest.mark.parametrize(
+    ("printed", "finding"),
+    [
+        ("./a.py:3:1: F401 [*] unused", "a.py: F401 unused"),
+        ("would reformat a.py", "a.py: would reformat"),
+        ("error: cannot format a.py: Cannot parse: 1:2", "a.py: Cannot parse"),
+        ("a.js\n  1:2  error  no  good", "a.js: error: no good"),
+        ("a.ts(1,2): error TS1: bad", "a.ts: error TS1: bad"),
+        ("[warn] a.md", "a.md: is not formatted"),
+        ("error: unused\n --> a.rs:1:2\nnote: see\n --> b.rs:1:2", "a.rs: error: unused"),
+        ("Diff in a.rs:12:", "a.rs: Diff"),
+    ],
+)
+def test_each_layout_of_a_finding(folder, printed, finding):
+    result = folder.create({"printed": f"{printed}\n"}).run("cat printed", name="lint")
+    assert list(map(str, result.lints)) == [finding]
 
 
 def test_dotnet(folder, stand_in):

@@ -12,7 +12,7 @@ from ralph.commands.survey import Survey
 from ralph.ecosystems.results import Case
 from ralph.ecosystems.runners import junit
 from ralph.ecosystems.runners.launch import Launch
-from ralph.ecosystems.runners.runner import PrintedResults, ResultReader, Runner
+from ralph.ecosystems.runners.runner import PrintedResults, Runner
 from ralph.ecosystems.runners.wrapping import wrap
 
 _TEST_SOURCE = r"(?i).*(?:test|spec).*\.(?:c|cc|cpp|cxx|cu)"
@@ -22,34 +22,6 @@ _SUITE_AND_TEST = re.compile(r"(?:\w+/)?([A-Za-z_]\w*)(?:/\d+)?\.(\w+)")  # with
 _RESULT = re.compile(r"\s*\d+/\d+ Test +#\d+: (.+?) \.+ *(?:\*\*\*)?([A-Z].*?) +[\d.]+ sec$")
 _CHOOSES = r"ctest.* (?:-[RE]|--(?:tests|exclude)-regex|--preset)\b"
 _LONGEST_PATTERN = 5000  # CMake's regular expressions are limited in size
-
-
-class CTest(Runner, frozen=True):
-    def prepare(self, launch: Launch) -> ResultReader:
-        return _CTestOutput(launch, self)
-
-    def narrow(self, launch: Launch) -> None:
-        """Leave out the suites of GoogleTest that are not wanted. Of any other test, the file is not known."""
-        if not any(path.endswith(self.suffixes) or path == "." for path in launch.only.all_files):
-            return
-        names = [case.name for case in launch.only.cases]
-        if not launch.only.files and all(case.file == "." for case in launch.only.cases):
-            _choose(launch, "-R", f"^({'|'.join(map(re.escape, names))})$")
-            return
-        sources = {name: path for name, path in _sources(launch.survey).items() if _SUITE_AND_TEST.fullmatch(name)}
-        files = launch.selected_sources(self.suffixes)
-        wanted = [*map(_plain, names), *(name for name, path in sources.items() if path in files)]
-        others = sorted({name.partition(".")[0] for name in sources} - {name.partition(".")[0] for name in wanted})
-        pattern = f"^([A-Za-z0-9_]+/)?({'|'.join(others)})[./]"
-        if others and len(pattern) < _LONGEST_PATTERN:
-            launch.env.setdefault("GTEST_FILTER", "-" + ":".join(f"{suite}.*:*/{suite}.*" for suite in others))
-            _choose(launch, "-E", pattern)
-
-    def holds(self, path: str, case: Case) -> bool:
-        return case.file == "."
-
-    def is_all_of(self, path: str, case: Case) -> bool:
-        return path.endswith(self.suffixes) and case == (".", PurePosixPath(path).stem)
 
 
 def _choose(launch: Launch, option: str, pattern: str) -> None:
@@ -109,3 +81,30 @@ class _CTestOutput(PrintedResults):
     def _locate(self, name: str) -> Case:
         files = _sources(self.launch.survey)
         return Case(files.get(name) or files.get(_plain(name), "."), name)
+
+
+class CTest(Runner, frozen=True):
+    reader = _CTestOutput
+
+    def narrow(self, launch: Launch) -> None:
+        """Leave out the suites of GoogleTest that are not wanted. Of any other test, the file is not known."""
+        if not any(path.endswith(self.suffixes) or path == "." for path in launch.only.all_files):
+            return
+        names = [case.name for case in launch.only.cases]
+        if not launch.only.files and all(case.file == "." for case in launch.only.cases):
+            _choose(launch, "-R", f"^({'|'.join(map(re.escape, names))})$")
+            return
+        sources = {name: path for name, path in _sources(launch.survey).items() if _SUITE_AND_TEST.fullmatch(name)}
+        files = launch.selected_sources(self.suffixes)
+        wanted = [*map(_plain, names), *(name for name, path in sources.items() if path in files)]
+        others = sorted({name.partition(".")[0] for name in sources} - {name.partition(".")[0] for name in wanted})
+        pattern = f"^([A-Za-z0-9_]+/)?({'|'.join(others)})[./]"
+        if others and len(pattern) < _LONGEST_PATTERN:
+            launch.env.setdefault("GTEST_FILTER", "-" + ":".join(f"{suite}.*:*/{suite}.*" for suite in others))
+            _choose(launch, "-E", pattern)
+
+    def holds(self, path: str, case: Case) -> bool:
+        return case.file == "."
+
+    def is_all_of(self, path: str, case: Case) -> bool:
+        return path.endswith(self.suffixes) and case == (".", PurePosixPath(path).stem)

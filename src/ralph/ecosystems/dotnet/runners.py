@@ -1,8 +1,6 @@
 """`dotnet test` with VSTest or with Microsoft.Testing.Platform. Both write TRX reports."""
 
-import glob
 import re
-import shlex
 from collections import defaultdict
 from pathlib import Path
 
@@ -20,10 +18,9 @@ _THROUGH_VSTEST = re.compile(r"(?i)<TestingPlatformDotnetTestSupport>true|Sdk=.M
 
 class DotnetTest(ClassRunner, frozen=True):
     def prepare(self, launch: Launch) -> ResultReader:
-        folder = str(launch.scratch / "dotnet")
         own = launch.named_paths("--results-directory")
-        _ask_platform(launch, "" if own else f"--results-directory {shlex.quote(folder)}")
-        return _TrxReports(launch, self, patterns=[f"{place}/**/*.trx" for place in (glob.escape(folder), *own)])
+        _ask_platform(launch, "" if own else "--results-directory <scratch>/dotnet")
+        return _TrxReports(launch, self, patterns=[f"{place}/**/*.trx" for place in ("<scratch>/dotnet", *own)])
 
     def narrow(self, launch: Launch) -> None:
         names = []

@@ -9,7 +9,7 @@ from typing import TextIO
 from ralph.ecosystems.results import COLOURS, DETAIL_LIMIT, RED, Case
 from ralph.ecosystems.runners.launch import Launch
 from ralph.ecosystems.runners.probing import ProbedRunner, Records
-from ralph.ecosystems.runners.runner import LONGEST_LINE, PrintedResults, ResultReader, Runner
+from ralph.ecosystems.runners.runner import LONGEST_LINE, PrintedResults, Runner
 from ralph.ecosystems.runners.wrapping import wrap
 
 _BUN_FILE = re.compile(r"(\S.*\.[cm]?[jt]sx?):$")
@@ -33,16 +33,6 @@ class NodeTests(ProbedRunner, frozen=True):
         launch.add_options("NODE_OPTIONS", launch.env["RALPH_NODE_OPTIONS"])
         if launch.mentions("NODE_OPTIONS=") or "node-options" in launch.survey.text(".npmrc"):
             wrap(launch, "node", start=launch.probe("node.sh").name)
-
-
-class BunTest(Runner, frozen=True):
-    """`bun test`, read from what it prints: its JUnit report has no messages, and no file that failed to load."""
-
-    def prepare(self, launch: Launch) -> ResultReader:
-        return _BunOutput(launch, self)
-
-    def narrow(self, launch: Launch) -> None:
-        self.filter(launch, [Path(path).name for path in launch.only.all_files if path.endswith(self.suffixes)])
 
 
 class _BunOutput(Records):
@@ -72,19 +62,13 @@ class _BunOutput(Records):
                 said = f"{said}{line}\n"[-DETAIL_LIMIT:]
 
 
-class DenoTest(Runner, frozen=True):
-    """`deno test`, which is read from what it prints: `deno task` starts it where no wrapper can reach."""
+class BunTest(Runner, frozen=True):
+    """`bun test`, read from what it prints: its JUnit report has no messages, and no file that failed to load."""
 
-    def prepare(self, launch: Launch) -> ResultReader:
-        return _DenoOutput(launch, self)
+    reader = _BunOutput
 
     def narrow(self, launch: Launch) -> None:
-        named = [case.file for case in launch.only.cases]
-        paths = [launch.folder / path for path in (*launch.selected_sources(self.suffixes), *named)]
-        own = [str(path) for path in dict.fromkeys(paths) if path.is_relative_to(launch.folder / launch.place)]
-        # A file that is named runs even if the settings leave it out.
-        if all(map(_DENO_TEST_FILE.search, own)) and not launch.survey.says(r"(?:.*/)?deno\.jsonc?", '"include"'):
-            self.filter(launch, own)
+        self.filter(launch, [Path(path).name for path in launch.only.all_files if path.endswith(self.suffixes)])
 
 
 class _DenoOutput(PrintedResults):
@@ -130,3 +114,17 @@ class _DenoOutput(PrintedResults):
     def _place(self, file: str) -> str:
         """A doctest's file ends with its lines, which change whenever the code above them does."""
         return posixpath.normpath(posixpath.join(self.launch.place, re.sub(r"[$#]\d+-\d+\.\w+$", "", file)))
+
+
+class DenoTest(Runner, frozen=True):
+    """`deno test`, which is read from what it prints: `deno task` starts it where no wrapper can reach."""
+
+    reader = _DenoOutput
+
+    def narrow(self, launch: Launch) -> None:
+        named = [case.file for case in launch.only.cases]
+        paths = [launch.folder / path for path in (*launch.selected_sources(self.suffixes), *named)]
+        own = [str(path) for path in dict.fromkeys(paths) if path.is_relative_to(launch.folder / launch.place)]
+        # A file that is named runs even if the settings leave it out.
+        if all(map(_DENO_TEST_FILE.search, own)) and not launch.survey.says(r"(?:.*/)?deno\.jsonc?", '"include"'):
+            self.filter(launch, own)

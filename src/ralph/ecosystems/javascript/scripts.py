@@ -68,19 +68,15 @@ def _read_orchestrated(here: Survey, call: Call) -> Script:
 def _read_nx(here: Survey, call: Call) -> Script:
     """Say what Nx runs. `affected` stands for a run of all projects, since on the main branch it would run none."""
     verb, *rest = operands(call.words) or [""]
-    if not verb.startswith(("affected", "run-many")):
-        target = rest[0].partition(":")[2] if verb == "run" and rest else verb
-        return Script(target, _across_workspace(here, [target], []).calls, spans_packages=True)
-    listed = re.search(r" (?:-t|--targets?)[ =]((?:[^-\s]\S* ?)+)", call.text)
-    targets = re.findall(r"[^\s,]+", listed[1] if listed else verb.partition(":")[2])
-    if verb != "run-many" or len(targets) != 1:
-        return each_of(here, (f"npx nx run-many -t {target}" for target in targets))
-    return Script(
-        name=targets[0],
-        calls=_across_workspace(here, targets, []).calls,
-        brings_tools=True,
-        spans_packages=True,
-    )
+    target = rest[0].partition(":")[2] if verb == "run" and rest else verb
+    if verb.startswith(("affected", "run-many")):
+        listed = re.search(r" (?:-t|--targets?)[ =]((?:[^-\s]\S* ?)+)", call.text)
+        targets = re.findall(r"[^\s,]+", listed[1] if listed else verb.partition(":")[2])
+        if verb != "run-many" or len(targets) != 1:
+            return each_of(here, (f"npx nx run-many -t {target}" for target in targets))
+        target = targets[0]
+    calls = _across_workspace(here, [target], []).calls
+    return Script(target, calls, brings_tools=verb == "run-many", spans_packages=True)
 
 
 def _read_combined(here: Survey, call: Call) -> Script:

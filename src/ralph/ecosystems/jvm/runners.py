@@ -3,14 +3,12 @@
 import glob
 import posixpath
 import re
-import shlex
 
 from ralph.ecosystems.results import Case
 from ralph.ecosystems.runners import junit, probing
 from ralph.ecosystems.runners.classes import ClassRunner
 from ralph.ecosystems.runners.launch import Launch
 from ralph.ecosystems.runners.runner import ResultReader
-from ralph.ecosystems.runners.wrapping import wrap
 
 _CLASS_FAILURES = ("classMethod", "initializationError", "executionError")
 _POM = r"(?:.*/)?pom\.xml"
@@ -66,16 +64,7 @@ class Gradle(ClassRunner, frozen=True):
         return not launch.lists_findings and super().is_likely(launch)
 
     def prepare(self, launch: Launch) -> ResultReader:
-        option = f"--init-script {shlex.quote(str(launch.probe('gradle/init.gradle')))}"
-        wrap(launch, "gradle", add=option, drop="--fail-fast")
-        if "/gradlew " in launch.command:
-            launch.command = launch.command.replace("/gradlew ", f"/gradlew {option} ").replace(" --fail-fast", "")
-        patterns = _report_patterns(launch)
-        # A task that is up to date writes no report. Without the old one, it runs again or comes from the cache.
-        for pattern in patterns:
-            for old in launch.folder.glob(pattern):
-                old.unlink(missing_ok=True)
-        return _GradleReports(launch, self, patterns=patterns, naming=_identify)
+        return _GradleReports(launch, self, patterns=_report_patterns(launch), naming=_identify)
 
     def narrow(self, launch: Launch) -> None:
         patterns = []
@@ -103,6 +92,12 @@ def _identify(element: junit.Element) -> Case:
 
 
 class _GradleReports(junit.ReportFiles):
+    def __post_init__(self) -> None:
+        # A task that is up to date writes no report. Without the old one, it runs again or comes from the cache.
+        for old in self.written():
+            old.unlink(missing_ok=True)
+        super().__post_init__()
+
     def finish(self) -> None:
         probing.Records(self.launch, self.runner, self.report).finish()
         if not self.report.from_runner:

@@ -1,6 +1,5 @@
 """PHPUnit and Pest. A file that PHP runs before each script adds the options for a JUnit report."""
 
-import glob
 import re
 from pathlib import PurePosixPath
 
@@ -16,8 +15,7 @@ _STOPS = r"""stopOn(?:Failure|Error|Defect)\s*=\s*["']true"""
 
 class PHPUnit(ProbedRunner, frozen=True):
     def prepare(self, launch: Launch) -> ResultReader:
-        reports = f"{glob.escape(str(launch.scratch))}/php-*.xml"
-        return _PHPUnitReports(launch, self, patterns=[reports], naming=_identify)
+        return _PHPUnitReports(launch, self, patterns=["<scratch>/php-*.xml"], naming=_identify)
 
     def narrow(self, launch: Launch) -> None:
         cases = [case for case in launch.only.cases if case.file.endswith(self.suffixes)]

@@ -3,6 +3,7 @@
 import contextlib
 import re
 import shlex
+import time
 from pathlib import Path
 
 from ralph.ecosystems.runners import junit
@@ -23,13 +24,12 @@ class Pytest(ProbedRunner, frozen=True):
         return launch.mentions(self.program) or (launch.runs_tests and launch.has(*self.manifests))
 
     def prepare(self, launch: Launch) -> ResultReader:
-        report = shlex.quote(f"--junitxml={launch.scratch / _REPORT}")
-        launch.add_options("PYTEST_ADDOPTS", f"{report} {_OPTIONS}")
+        launch.add_options("PYTEST_ADDOPTS", f"--junitxml={launch.scratch / _REPORT} {_OPTIONS}")
         # Where a script sets the path, pytest would fail for want of a plug-in that is asked for by name.
         is_replaced = launch.scripts.count("PYTHONPATH") > launch.command.count("PYTHONPATH")
         if launch.env.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD") and self.is_likely(launch) and not is_replaced:
             launch.add_options("PYTEST_ADDOPTS", "-p ralph_pytest")
-        return _PytestReports(launch, self, patterns=launch.named_paths("--junit-?xml"))
+        return _PytestReports(launch, self, patterns=["<scratch>/pytest-*.xml", *launch.named_paths("--junit-?xml")])
 
     def narrow(self, launch: Launch) -> None:
         super().narrow(launch)
@@ -41,22 +41,17 @@ class Pytest(ProbedRunner, frozen=True):
 class _PytestReports(junit.ReportFiles):
     """Reads the report that Ralph asked for, and any that the command asks for in its place."""
 
-    _taken: list[Path] = []
-
     def feed(self, line: str) -> None:
         if line.startswith("!!!") and " stopping after " in line:
             self.report.stopped = "stops pytest, and hides the tests after it. Take `-x` out of the script."
 
     def poll(self) -> None:
         """Move the report aside, before a second pytest in the same command overwrites it."""
-        aside = self.launch.scratch / f"pytest-{len(self._taken)}.xml"
         with contextlib.suppress(FileNotFoundError):
-            self._taken.append((self.launch.scratch / _REPORT).rename(aside))
+            (self.launch.scratch / _REPORT).rename(self.launch.scratch / f"pytest-{time.time_ns()}.xml")
 
     def finish(self) -> None:
         self.poll()
-        for path in self._taken:
-            self.read(path)
         # The plug-in files each report under the folder from which pytest names its tests.
         filed = self.launch.scratch / "pytest"
         for path in sorted(filed.rglob("*.xml")):

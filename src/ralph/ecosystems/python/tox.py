@@ -12,10 +12,12 @@ _DEFAULT = ""  # stands for the settings that every environment inherits
 _PYTHON = re.compile(r"(?:py|pypy)?\d[\d.]*t?|pypy|py")
 _SUBSTITUTIONS = {"envpython": "python", "env_python": "python", "toxinidir": ".", "tox_root": "."}
 
+_Environments = tuple[list[str], dict[str, list[str]]]  # those that run by default, and the commands of each
+
 
 def read(here: Survey, call: Call) -> Script:
     """Say what `tox -e NAME` runs. A call for several environments stands for each, in the Python that is at hand."""
-    listed, commands = _from_toml(here) or _from_ini(here)
+    listed, commands = _settings(here)
     asked = [name for value in option_values(call.words, "-e") for name in value.split(",")]
     chosen = asked or re.findall(r"[^,]+", dict(call.env).get("TOXENV", "")) or listed or ["py"]
     names = list(dict.fromkeys(map(_in_any_python, chosen)))
@@ -36,7 +38,7 @@ def read(here: Survey, call: Call) -> Script:
 
 
 def environments(here: Survey, file: str) -> dict[str, str]:
-    listed, commands = _from_toml(here) or _from_ini(here)
+    listed, commands = _settings(here)
     calls = [f"tox -e {_in_any_python(name or 'py')}" for name in (*listed, *commands)]
     return {call: call for call in calls}
 
@@ -55,8 +57,7 @@ def _substituted(here: Survey, line: str) -> str:
     return re.sub(r"\{([^{}]*)\}", lambda use: _SUBSTITUTIONS.get(use[1], UNKNOWN), line)
 
 
-def _from_ini(here: Survey) -> tuple[list[str], dict[str, list[str]]]:
-    """Give the environments that run by default, and the commands of each."""
+def _from_ini(here: Survey) -> _Environments:
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     embedded = here.value("pyproject.toml", "tool", "tox", "legacy_tox_ini") or ""
     try:
@@ -78,10 +79,11 @@ def _commands(section: configparser.SectionProxy) -> list[str]:
     return section.get("commands", "").replace("\\\n", " ").strip().splitlines()
 
 
-def _from_toml(here: Survey) -> tuple[list[str], dict[str, list[str]]] | None:
+def _settings(here: Survey) -> _Environments:
+    """Read them from TOML, or else from INI."""
     settings = here.table("tox.toml") or here.table("pyproject.toml", "tool", "tox")
     if not settings or "legacy_tox_ini" in settings:
-        return None
+        return _from_ini(here)
     tables = {_DEFAULT: settings.get("env_run_base"), **as_table(settings, "env")}
     commands = {
         name: [_line(command) for command in as_list(environment, "commands")] for name, environment in tables.items()

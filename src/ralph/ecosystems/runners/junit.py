@@ -133,10 +133,10 @@ class ReportFiles(ResultReader, kw_only=True):
     naming: Naming = identify
 
     def __post_init__(self) -> None:
-        self._stale = self._written()
+        self._stale = self.written()
 
     def finish(self) -> None:
-        for path, written in self._written().items():
+        for path, written in self.written().items():
             if self._stale.get(path) != written:
                 self.read(path)
 
@@ -146,11 +146,11 @@ class ReportFiles(ResultReader, kw_only=True):
             self.report.number_namesakes()
         read(path, self.report, self.naming, lambda file: file.removeprefix(f"{self.launch.folder}/"))
 
-    def _written(self) -> dict[Path, int]:
-        folder = self.launch.folder
+    def written(self) -> dict[Path, int]:
+        """Find the reports, each with the time when it was written."""
         paths = [
-            folder / name
-            for pattern in self.patterns
-            for name in sorted(glob.glob(os.path.expandvars(pattern), root_dir=folder, recursive=True))  # noqa: PTH207
+            self.launch.folder / name
+            for pattern in map(os.path.expandvars, map(self.launch.filled, self.patterns))
+            for name in sorted(glob.glob(pattern, root_dir=self.launch.folder, recursive=True))  # noqa: PTH207
         ]
         return {path: path.stat().st_mtime_ns for path in paths if path.is_file()}

@@ -22,7 +22,7 @@ class Launch:
     scripts: str  # the command, and the text of the scripts that it is likely to run
     env: dict[str, str]
     folder: Path  # where the command starts, and from where tests are named
-    scratch: Path  # an empty folder for probes and reports
+    scratch: Path  # an empty folder for probes and reports, whose path needs no quotes or escapes
     place: str = ""  # the folder that the command opens by changing into
     runs_tests: bool = True
     lists_findings: bool = False  # it is a linter, whose findings are all there is to a failure
@@ -66,6 +66,9 @@ class Launch:
         if not selected:
             return []
         return sorted(path for path in self.survey.paths if any(each.endswith(f"/{path}") for each in selected))
+
+    def filled(self, text: str) -> str:
+        return text.replace("<scratch>", str(self.scratch))
 
     def add_options(self, variable: str, words: str) -> None:
         """Append words to a variable that holds a program's options."""

@@ -21,30 +21,6 @@ from ralph.ecosystems.runners.launch import Launch
 from ralph.ecosystems.runners.runner import ResultReader, Runner
 
 
-class ProbedRunner(Runner, frozen=True):
-    """A runner with a probe of its own name."""
-
-    def adjust(self, launch: Launch) -> None:
-        """Also tell the probe where it is, and which failures are accepted."""
-        super().adjust(launch)
-        launch.env["RALPH_PROBE"] = str(launch.scratch)
-        launch.write(f"{self.name}.root", f"{launch.folder}\n")
-        launch.write_list(f"{self.name}.accepted", launch.accepted)
-
-    def prepare(self, launch: Launch) -> ResultReader:
-        return Records(launch, self)
-
-    def narrow(self, launch: Launch) -> None:
-        """Tell the probe which tests to run, if any of the selected ones are in its language."""
-        cases = [case for case in launch.only.cases if case.file.endswith(self.suffixes)]
-        paths = [path for path in launch.only.files if path.endswith(self.suffixes)]
-        paths += [case.file for case in cases if not case.name]
-        if cases or paths:
-            launch.is_partial = True
-            launch.write_list(f"{self.name}.files", paths)
-            launch.write_list(f"{self.name}.tests", (str(case) for case in cases if case.name))
-
-
 class _Record(msgspec.Struct):
     file: str
     name: str
@@ -69,4 +45,28 @@ class Records(ResultReader):
     def read(self, stream: TextIO) -> None:
         for line in stream:
             with contextlib.suppress(msgspec.DecodeError):  # the runner died in mid-line
-                self.report.add_case(*msgspec.structs.astuple(msgspec.json.decode(line, type=_Record)))
+                record = msgspec.json.decode(line, type=_Record)
+                self.report.add_case(*msgspec.structs.astuple(record))
+
+
+class ProbedRunner(Runner, frozen=True):
+    """A runner with a probe of its own name."""
+
+    reader = Records
+
+    def adjust(self, launch: Launch) -> None:
+        """Also tell the probe where it is, and which failures are accepted."""
+        super().adjust(launch)
+        launch.env["RALPH_PROBE"] = str(launch.scratch)
+        launch.write(f"{self.name}.root", f"{launch.folder}\n")
+        launch.write_list(f"{self.name}.accepted", launch.accepted)
+
+    def narrow(self, launch: Launch) -> None:
+        """Tell the probe which tests to run, if any of the selected ones are in its language."""
+        cases = [case for case in launch.only.cases if case.file.endswith(self.suffixes)]
+        paths = [path for path in launch.only.files if path.endswith(self.suffixes)]
+        paths += [case.file for case in cases if not case.name]
+        if cases or paths:
+            launch.is_partial = True
+            launch.write_list(f"{self.name}.files", paths)
+            launch.write_list(f"{self.name}.tests", (str(case) for case in cases if case.name))

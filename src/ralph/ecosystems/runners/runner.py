@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+from typing import ClassVar
 
 from msgspec import Struct, field
 
@@ -18,6 +19,7 @@ LONGEST_LINE = 2000
 class Runner(Adjustment, frozen=True):
     """A test runner, with the adjustment that has it name its results and go on after a failure."""
 
+    reader: ClassVar[type[ResultReader]]  # unless `prepare` makes one
     name: str = ""
     program: str = ""  # finds the runner in a command
     launchers: str = "(?!)"  # finds the programs that may start it unseen
@@ -41,7 +43,7 @@ class Runner(Adjustment, frozen=True):
 
     def prepare(self, launch: Launch) -> ResultReader:
         """Do what no adjustment can, and return the reader of the results."""
-        raise NotImplementedError
+        return self.reader(launch, self)
 
     def narrow(self, launch: Launch) -> None:
         """Have the runner leave out tests that `launch.only` does not ask for.

@@ -14,17 +14,16 @@ def adjust(launch: Launch, adjustment: Adjustment) -> None:
         return
     if (adjustment.only_for_tests and not launch.runs_tests) or (adjustment.only_to_go_on and not launch.goes_on):
         return
-    scratch = str(launch.scratch)
     for place in adjustment.probes:
         launch.probe(place)
     for place, text in adjustment.files.items():
-        launch.write(place, text.replace("<scratch>", scratch))
+        launch.write(place, launch.filled(text))
     for variable, text in adjustment.env.items():
-        launch.env[variable] = text.replace("<scratch>", scratch).replace("<old>", launch.env.get(variable, "")).strip()
+        launch.env[variable] = launch.filled(text).replace("<old>", launch.env.get(variable, "")).strip()
     for variable, folder in adjustment.paths.items():
         launch.add_to_path(variable, launch.scratch / folder)
     for pattern, text in adjustment.rewrites.items():
-        launch.command = re.sub(pattern, text, launch.command)
+        launch.command = re.sub(pattern, launch.filled(text), launch.command)
     wrap(launch, *adjustment.commands, **adjustment.wrapper)
 
 
@@ -48,4 +47,4 @@ def wrap(launch: Launch, *commands: str, **rule: str) -> None:
         with wrapper.with_name(f"{command.replace(' ', '.')}.rule").open("a", encoding="utf-8") as file:
             for part, words in rule.items():
                 if words:
-                    print(f"{part}=${part}{shlex.quote(f' {words}')}", file=file)
+                    print(f"{part}=${part}{shlex.quote(f' {launch.filled(words)}')}", file=file)

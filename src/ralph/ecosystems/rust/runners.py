@@ -3,6 +3,7 @@
 import posixpath
 import re
 from functools import cached_property
+from typing import ClassVar
 
 from ralph.ecosystems.results import Case
 from ralph.ecosystems.runners.launch import Launch
@@ -15,35 +16,6 @@ _CRATE_ROOT = re.compile(r"(?:^|/)(?:lib|main|(?:tests|bin|examples|benches)/[^/
 _UNSEEN_TESTS = re.compile(r"^\s*(?:pub\S* )?mod \w+;|macro_rules!|^ {0,4}(?!assert)[\w:]+! ?[({]|```", re.MULTILINE)
 _NEXTEST_RESULT = re.compile(r"\s+(?:TRY \d+ )?([A-Z][A-Z +-]*[A-Z]) \[[\d. ]*s?\] (?:\([^)]*\) )?(\S+) (\S.*)")
 _NO_RESULT = ("START", "RETRY", "DELAY", "SLOW", "SETUP")
-
-
-class CargoTest(Runner, frozen=True):
-    """`cargo test`, which names its tests in what it prints."""
-
-    def prepare(self, launch: Launch) -> ResultReader:
-        return _CargoOutput(launch, self)
-
-    def narrow(self, launch: Launch) -> None:
-        """Filter by words of which every selected test has one in its name, if such words can be told."""
-        if launch.mentions("--exact") or any(case.file == "doc" for case in launch.only.cases):
-            return
-        words = [case.name.rpartition("::")[2] for case in launch.only.cases if case.file.endswith(self.suffixes)]
-        for path in launch.selected_sources(self.suffixes):
-            text = launch.survey.text(path)
-            if not _CRATE_ROOT.search(path):
-                words.append(f"{posixpath.basename(_module(path))}::")
-            elif _UNSEEN_TESTS.search(text):
-                return
-            else:
-                words += re.findall(r"\bfn (\w+)", text)
-        self.filter(launch, sorted(set(words)))
-
-    def holds(self, path: str, case: Case) -> bool:
-        """Tell whether a file holds a test. A test is named by its crate's root file, and by the path of its module."""
-        if not case.file.endswith(self.suffixes) or _CRATE_ROOT.search(path):
-            return False
-        _, found, below = f"/{path}".rpartition(f"/{posixpath.dirname(case.file)}/")
-        return bool(found) and f"/{_module(below)}/".replace("/", "::") in f"::{case.name}"
 
 
 def _module(path: str) -> str:
@@ -96,11 +68,32 @@ class _CargoOutput(_RustOutput):
         return first[1] if first and first[1].endswith(f"/{file}") and not first[1].startswith("/") else file
 
 
-class Nextest(CargoTest, frozen=True):
-    """`cargo nextest`, whose tests get the names that they have under `cargo test`."""
+class CargoTest(Runner, frozen=True):
+    """`cargo test`, which names its tests in what it prints."""
 
-    def prepare(self, launch: Launch) -> ResultReader:
-        return _NextestOutput(launch, self)
+    reader: ClassVar[type[ResultReader]] = _CargoOutput
+
+    def narrow(self, launch: Launch) -> None:
+        """Filter by words of which every selected test has one in its name, if such words can be told."""
+        if launch.mentions("--exact") or any(case.file == "doc" for case in launch.only.cases):
+            return
+        words = [case.name.rpartition("::")[2] for case in launch.only.cases if case.file.endswith(self.suffixes)]
+        for path in launch.selected_sources(self.suffixes):
+            text = launch.survey.text(path)
+            if not _CRATE_ROOT.search(path):
+                words.append(f"{posixpath.basename(_module(path))}::")
+            elif _UNSEEN_TESTS.search(text):
+                return
+            else:
+                words += re.findall(r"\bfn (\w+)", text)
+        self.filter(launch, sorted(set(words)))
+
+    def holds(self, path: str, case: Case) -> bool:
+        """Tell whether a file holds a test. A test is named by its crate's root file, and by the path of its module."""
+        if not case.file.endswith(self.suffixes) or _CRATE_ROOT.search(path):
+            return False
+        _, found, below = f"/{path}".rpartition(f"/{posixpath.dirname(case.file)}/")
+        return bool(found) and f"/{_module(below)}/".replace("/", "::") in f"::{case.name}"
 
 
 class _NextestOutput(_RustOutput):
@@ -139,3 +132,9 @@ class _NextestOutput(_RustOutput):
         survey = self.launch.survey
         manifests = survey.find(r"(?:.*/)?Cargo\.toml")
         return {str(survey.value(path, "package", "name")): posixpath.dirname(path) for path in manifests}
+
+
+class Nextest(CargoTest, frozen=True):
+    """`cargo nextest`, whose tests get the names that they have under `cargo test`."""
+
+    reader = _NextestOutput

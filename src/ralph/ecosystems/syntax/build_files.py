@@ -1,7 +1,7 @@
 """Build files as flat entries, one for each setting, in which a pattern can find what decides which tests run."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal
 from xml.etree import ElementTree
 
@@ -29,12 +29,17 @@ class BuildFile(Struct, frozen=True, forbid_unknown_fields=True):
     tags: Alternatives = NEVER  # the same, for tags or names
 
     def entries(self, text: str) -> Iterable[str]:
-        return _READERS[self.format](text)
-
-
-def _line_entries(text: str) -> Iterator[str]:
-    """Give the lines of a file, without comments."""
-    return map(single_spaced, lines.without(text, "comment").split("\n"))
+        match self.format:
+            case "line":
+                return map(single_spaced, lines.without(text, "comment").split("\n"))
+            case "option":
+                return _option_entries(text)
+            case "block":
+                return _block_entries(text)
+            case "xml":
+                return _xml_entries(text)
+            case "cmake":
+                return _cmake_entries(text)
 
 
 def _option_entries(text: str) -> Iterator[str]:
@@ -90,12 +95,3 @@ def _xml_entries(text: str) -> Iterator[str]:
         yield f"{path} = {single_spaced(element.text or '')}"
         yield from (f"{path}@{name} = {value}" for name, value in element.attrib.items())
         waiting += [(path, child) for child in reversed(element)]
-
-
-_READERS: dict[str, Callable[[str], Iterable[str]]] = {
-    "line": _line_entries,
-    "option": _option_entries,
-    "block": _block_entries,
-    "xml": _xml_entries,
-    "cmake": _cmake_entries,
-}

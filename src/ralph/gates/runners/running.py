@@ -1,5 +1,6 @@
 """One run of one gate."""
 
+import os
 import re
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -48,7 +49,9 @@ def run(
     `accepted` names the gate's accepted failures.
     """
     sandbox = Sandbox(config.sandbox, folder)
-    with tempfile.TemporaryDirectory(prefix="ralph-gate-", ignore_cleanup_errors=True) as scratch:
+    # Some variables know no quotes, such as `RUBYOPT`.
+    temporary = None if re.fullmatch(r"[\w./-]+", os.path.realpath(tempfile.gettempdir())) else "/tmp"
+    with tempfile.TemporaryDirectory(prefix="ralph-gate-", dir=temporary, ignore_cleanup_errors=True) as scratch:
         launch = Launch(
             command=gate.command,
             scripts=chains.text_of(gate, sandbox.folder),
