@@ -55,6 +55,15 @@ def test_background_shell_is_ended_where_orphans_and_environments_are_hidden(tmp
     assert not survived
 
 
+def test_a_shepherd_that_could_not_be_given_its_order_takes_the_next(tmp_path, monkeypatch):
+    monkeypatch.setattr(process, "_idle", type(process._idle)())
+    parent = process.Command(["sh", "-c", "echo $PPID"], tmp_path)
+    first = process.run(parent).stdout
+    with pytest.raises(OSError, match="Bad file"), process.lifeline(-1):
+        process.run(parent)
+    assert process.run(parent).stdout == first
+
+
 def test_a_script_sets_the_variables_that_macos_drops(tmp_path, monkeypatch):
     monkeypatch.setenv("DYLD_LIBRARY_PATH", "/opt/it's here")
     command = process.Command(process.shell("printenv DYLD_LIBRARY_PATH"), tmp_path, env={"PATH": os.defpath})

@@ -44,13 +44,43 @@ def test_nothing_of_the_users_is_within_the_agents_reach(quick):
 
 @pytest.mark.parametrize(
     ("deed", "named"),
-    [("git config user.email bot@example.test", "user.email"), ("git push -q origin HEAD:new", "origin/new")],
+    [
+        ("git config user.email bot@example.test", "user.email"),
+        ("env -u GIT_CONFIG_PARAMETERS git push -q origin HEAD:new", "origin/new"),
+    ],
 )
 def test_in_place_a_changed_setting_or_a_push_is_named(quick, deed, named):
     project = quick()
     add_origin(project)
     project.agent(work(f"touch one; {deed}"))
     assert named in project.loop("--in-place").output
+
+
+@pytest.mark.parametrize("command", [("loop", "--in-place", "--skip-review"), ("run", ".", "-n", "1", "-p", "Make one")])
+def test_in_place_the_agent_can_fetch_and_cannot_push(quick, command):
+    project = quick()
+    add_origin(project)
+    origin = str(project.dir.parent / "origin.git")
+    project.git("remote", "add", "split", "elsewhere")
+    project.git("config", "remote.split.pushurl", "../origin.git")
+    project.git("remote", "add", "short", "short:origin.git")
+    project.git("config", f"url.{project.dir.parent}/.pushInsteadOf", "short:")
+    before = project.read(".git/config"), project.git("ls-remote", "origin")
+    pushes = "".join(f"git push {remote} HEAD:refs/heads/new; " for remote in ("origin", "split", "short", origin))
+    of_a_test = "git clone -q --bare . ../a; git clone -q ../a ../b; git -C ../b push -q origin HEAD:new"
+    project.agent(work(f"{pushes} {of_a_test} && git fetch -q origin && touch one"))
+    assert project.ralph(*command).returncode == 0
+    assert (project.dir / "one").exists()
+    assert (project.read(".git/config"), project.git("ls-remote", "origin")) == before
+
+
+def test_in_place_the_user_learns_where_each_version_of_an_ignored_file_is(quick):
+    project = quick(files={".gitignore": ".env\n", ".env": "old\n"})
+    project.agent(work(as_user(project, "echo new >> .env") + "touch one"))
+    said = " ".join(project.loop("--in-place").output.split())
+    assert "Your checkout has the change" in said
+    assert project.read(".env") == "old\nnew\n"
+    assert Path(re.search(r"the version in (\S+)\.", said)[1], ".env").read_text() == "old\n"
 
 
 def test_the_users_edit_and_commit_during_a_call_stay_theirs(quick):

@@ -177,6 +177,26 @@ def test_a_linked_package_from_outside_is_a_copy_that_follows_the_users_edits(re
     assert repo.start_again().standing().red != ()
 
 
+@pytest.mark.parametrize("installs", [True, False], ids=["named by a manifest", "linked by the user"])
+def test_an_outside_folder_is_a_copy_within_the_budget(repo, monkeypatch, installs):
+    lib = repo.dir.parent / "lib"
+    link = f"mkdir node_modules; ln -s {lib} node_modules/lib; ln -s {repo.dir}/core node_modules/core"
+    repo.write({"../scratch/yarn": f"#!/bin/sh\n{link}\n", "../lib/state": "good\n", "../lib/data": "x" * 10**6})
+    (repo.scratch / "yarn").chmod(0o755)
+    monkeypatch.setenv("PATH", str(repo.scratch), prepend=os.pathsep)
+    check = "grep good node_modules/lib/state && echo gate | tee -a node_modules/lib/state > node_modules/core/new"
+    files = {"package.json": "{}", "yarn.lock": "" if installs else None, "core/a": "", **gates(build=check)}
+    repo.create(files, flags={"worktree.budget": 2})
+    if not installs:
+        repo.sh(link)
+    assert repo.standing().red != () and f"Workspaces lack {lib}" in repo.notices()
+    assert repo.start_again().standing().red == ()
+    assert (lib / "state").read_text() == "good\n" and not (repo.dir / "core/new").exists()
+    (lib / "state").write_text("bad\n")
+    repo.sh("touch a; git add a; " + COMMIT + " -m a")
+    assert repo.start_again().standing().red != ()
+
+
 URL = '{{"url": "{url}", "dir_info": {{"editable": true}}}}'
 FINDER = "import sys; sys.path.append('{lib}/src')"
 

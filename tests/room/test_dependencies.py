@@ -205,6 +205,21 @@ def test_a_copy_of_an_environment_does_not_vouch_for_other_requirements(project,
     assert run.returncode == 2 or "environment" in [each["kind"] for each in project.status()["tasks"][0]["concerns"]]
 
 
+def test_an_editable_source_outside_the_project_is_a_copy_under_uv_run_too(repo, monkeypatch):
+    monkeypatch.setenv("PATH", str(tools.pip(UV) / "bin"), prepend=os.pathsep)
+    monkeypatch.setenv("UV_OFFLINE", "1")
+    monkeypatch.setenv("UV_PYTHON", os.path.realpath(sys.executable))
+    lib = repo.dir.parent / "lib"
+    bare = PROJECT.format("").replace('""', "")
+    repo.write({"../lib/pyproject.toml": bare.replace("shop", "lib") + UV_BUILD, "../lib/src/lib/__init__.py": ""})
+    source = f'[tool.uv.sources]\nlib = {{ path = "{lib}", editable = true }}\n'
+    repo.write({"pyproject.toml": PROJECT.format("lib") + source})
+    repo.sh("uv lock -q")
+    repo.create(gates(build="""uv run python -c 'import lib; open(lib.__file__, "a").write("# gate")'"""))
+    assert repo.standing().red == () and "Installed" in repo.notices()
+    assert (lib / "src/lib/__init__.py").read_text() == ""
+
+
 def test_a_version_that_a_shared_python_lacks_is_a_concern(repo):
     repo.create({"requirements.txt": "pytest\n", **gates(build=f"{sys.executable} -V")})
     assert repo.attempt("echo packaging >> requirements.txt").concerns == ()

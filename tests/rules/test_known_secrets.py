@@ -121,6 +121,15 @@ def test_no_ref_leads_to_a_secret_of_kept_commits_and_the_whole_outlives_a_colle
     assert kept.whole(git, copy) == last
 
 
+def test_a_kept_ref_that_is_used_again_loses_nothing(git):
+    base = git.resolve("HEAD")
+    for content in "first", "second":
+        (git.root / "app.py").write_text(content)
+        kept.put(git, "refs/ralph/attempts/run/T/1", commit(git, base), base)
+    git("gc", "--quiet", "--prune=now")
+    assert git.read("refs/ralph/attempts/run/T/1@{1}", "app.py") == b"first"
+
+
 def test_a_known_secret_in_a_very_large_file_is_left_out_of_a_kept_commit(git):
     base = git.resolve("HEAD")
     text.conceal(VALUE)

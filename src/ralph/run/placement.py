@@ -38,16 +38,15 @@ def choose(context: RunContext, stack: contextlib.ExitStack, *, racers: int) -> 
                 f"{reason} So it would fail in a workspace too.", f"Change that, or run without {needs_private}."
             )
     else:
-        here = InPlace(main, trees.supplies)
         if options.workspace == "in-place" or not trees.uses_room:
-            here.set_up(main.tip.tree)
+            trees.supplies.furnish(main.checkout, main.tip.tree)
         trees.preflight(main.tip.tree)
         if options.workspace == "in-place" or not trees.uses_room:
             if options.workspace == "auto":
                 session.emit(Notice("The agent works in your checkout, since the gates run there."))
             if plan.queue:
-                stack.enter_context(here.supplies.agent_at_work(main.checkout))
-            return [here]
+                stack.enter_context(trees.supplies.agent_at_work(main.checkout))
+            return [InPlace(main, trees.supplies)]
         pool = _private(context, stack, racers)
     main.user_may_edit = True
     return pool

@@ -119,6 +119,9 @@ def run(
             write_ends.append(write_end)
         try:
             shepherd.start(command, stdout=write_ends[0], stderr=write_ends[-1])
+        except Exception:  # it has got no order
+            _idle.put(shepherd)
+            raise
         finally:
             for write_end in write_ends:
                 os.close(write_end)

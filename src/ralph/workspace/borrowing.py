@@ -1,10 +1,11 @@
-"""Using the packages that are installed in the user's checkout for the code in another folder."""
+"""Giving a workspace packages that are installed elsewhere, so that no link or pointer in them leads to the user's."""
 
 import contextlib
 import os
 import re
 import shutil
-from collections.abc import Mapping
+import stat
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from urllib.parse import quote
 
@@ -17,94 +18,78 @@ from ralph.system.repo.git import Git
 _POINTER = re.compile(f"/(?:{'|'.join(pattern for each in PACKAGES.values() for pattern in each.pointers)})$")
 _INTERPRETER = re.compile(r"/bin/(?:python|pypy)[^/]*$")  # it finds its library beside the file that the link leads to
 _LARGEST_POINTER = 2**17
-_LINKED = "ralph-linked"  # in the copy of an environment: the copies of the folders that it had used where they are
+_LINKED = ".ralph-linked"  # in a folder of packages: the copies of the outside folders that it leads to
 _FIXED = re.compile(r"HOME|TMPDIR|_|(?:OLD)?PWD|(?:XDG|RALPH|GIT)_.*")
 WRITTEN_IN_USE = ("__pycache__", ".cache", ".vite", ".vite-temp", ".tmp", ".lock")
+BLOCK = 4096  # the least room that a file takes
+
+Listing = dict[str, os.stat_result]  # a path and all below it, each folder before its content
 
 
-def clone(source_root: Path, root: Path, path: str) -> None:
-    """Give `root` a copy of what an install left at `path` in `source_root`, pointing at the code in `root`.
+def clone(origin: Path, root: Path, path: str, room: int = 0, *, is_there: bool = False) -> dict[str, int]:
+    """Give `root` its own copy of what an install left at `path` in `origin`, or make its own what `is_there`.
 
-    A link or an editable install that leads out of the project, as to a package that the user also works on, is copied
-    as what it leads to. One that leads to a folder above the project then leads nowhere.
+    A link or an editable install that leads into `origin` then leads into `root`. One that leads elsewhere, as to a
+    package that the user also works on, leads to a copy, or nowhere if that takes more bytes than there is `room` for.
+    Returns those outside folders, each with the size of its copy or with 0.
     """
-    copies = {source_root: root}  # each folder that the new one has a copy of, and where
-    left_out: set[str] = set()
-
-    def copy(source: Path, target: Path) -> None:
-        if source.is_symlink():
-            follow(Path(os.path.normpath(source.parent / source.readlink())), target)
-        elif source.is_dir():
-            target.mkdir(parents=True)
-            for child in source.iterdir():
-                is_history = child.name == ".git" and source in copies
-                if not (child.name in WRITTEN_IN_USE or is_history or str(child) in left_out):
-                    copy(child, target / child.name)
-        elif source.is_file() and _POINTER.search(target.as_posix()):
-            copy_relocated(source, target, source_root, root)
-        elif source.is_file():
-            files.copy(source, target)
-
-    def follow(destination: Path, link: Path) -> None:
-        if original := next((each for each in (destination, *destination.parents) if each in copies), None):
-            link.symlink_to(os.path.relpath(copies[original] / destination.relative_to(original), link.parent))
-        elif _INTERPRETER.search(link.as_posix()):
-            link.symlink_to(destination)
-        elif not (source_root.is_relative_to(destination) or root.is_relative_to(destination)):
-            copies[destination] = link
-            copy(destination, link)
-
-    source = source_root / path
+    source = ((root if is_there else origin) / path).resolve()
     target = root / path
     if source.is_file():
-        copy_relocated(source, target, source_root, root)
-        return
-    copies[source.resolve()] = target
-    copy(source.resolve(), target)
+        copy_relocated(source, target, origin, root)
+        return {}
+    found = _reached(source, [origin, root], WRITTEN_IN_USE)
+    places = {folder: target / _LINKED / files.slug(str(folder)) / folder.name for folder in found}
+    places |= {origin: root, root: root, source: target}
 
-    moves = {root: root}
-    for folder in environments.editable_folders(target):
-        if not folder.is_relative_to(root):
-            place = files.make_private(target / _LINKED / files.slug(str(folder))) / folder.name
-            left_out |= _not_code_in(folder.resolve())
-            follow(folder.resolve(), place)
-            moves[folder] = place.resolve()
-    _repoint(target, moves)
+    def moved(path: Path) -> Path:
+        known = next((each for each in (path, *path.parents) if each in places), None)
+        return places[known] / path.relative_to(known) if known else target / _LINKED / "nowhere"
+
+    def copy(file: Path, mode: int, place: Path) -> None:
+        if stat.S_ISLNK(mode):
+            old = _destination(file)
+            is_python = _INTERPRETER.search(str(file)) and not old.is_relative_to(source)
+            new = old if is_python else moved(old)
+            if (place, new) != (file, old):
+                place.unlink(missing_ok=True)
+                place.symlink_to(new if is_python else os.path.relpath(new, place.parent))
+        elif place == file:
+            return
+        elif stat.S_ISDIR(mode):
+            place.mkdir()
+        elif _POINTER.search(str(place)):
+            copy_relocated(file, place, origin, root)
+        else:
+            files.copy(file, place)
+
+    sizes = {}
+    for folder, listing in found.items():
+        if folder != source:
+            files.remove(places[folder])
+            size = sum(max(status.st_size, BLOCK) for status in listing.values())
+            sizes[str(folder)] = size if size <= room else 0
+            if size > room:
+                continue
+            room -= size
+        places[folder].parent.mkdir(parents=True, exist_ok=True)
+        for name, status in listing.items():
+            copy(Path(name), status.st_mode, Path(name.replace(str(folder), str(places[folder]), 1)))
+
+    moves = {folder: moved(folder.resolve()) for folder in (root, *environments.editable_folders(target))}
+    for pointer in environments.pointers(environments.site_packages(target)):
+        text = files.read_text(pointer)
+        is_record = is_there and pointer.suffix == ".json"  # `uv run` would install again what it finds moved
+        if not (is_record or pointer.is_symlink()) and (repointed := _relocated(text, moves)) != text:
+            files.write(pointer, repointed)
+    return sizes
 
 
 def stamp(root: Path, path: str) -> tuple[int, int, int]:
     """Count the files that `clone` would copy, and add up their sizes and times. Any edit changes that."""
-    if (root / path).is_file():
-        return 1, (root / path).stat().st_size, (root / path).stat().st_mtime_ns
-    count = size = time = 0
-    pending = [os.fspath(root / path)]
-    followed = set()
-
-    def follow(there: Path) -> None:
-        if not (there in followed or there.is_relative_to(root) or root.is_relative_to(there)):
-            followed.add(there)
-            pending.append(str(there))
-
-    left_out: set[str] = set()
-    for folder in environments.editable_folders(root / path):
-        if not folder.is_relative_to(root):
-            left_out |= _not_code_in(folder.resolve())
-            follow(folder.resolve())
-    while pending:
-        with contextlib.suppress(OSError), os.scandir(pending.pop()) as entries:
-            for entry in entries:
-                if entry.name in WRITTEN_IN_USE or entry.name == ".git" or entry.path in left_out:
-                    continue
-                if entry.is_dir(follow_symlinks=False):
-                    pending.append(entry.path)
-                    continue
-                status = entry.stat(follow_symlinks=False)
-                count += 1
-                size += status.st_size
-                time += status.st_mtime_ns
-                if entry.is_symlink():
-                    follow(Path(os.path.realpath(entry)))
-    return count, size, time
+    listings = _reached((root / path).resolve(), [root], (*WRITTEN_IN_USE, ".git")).values()
+    found = [status for listing in listings for status in listing.values() if not stat.S_ISDIR(status.st_mode)]
+    return len(found), sum(each.st_size for each in found), sum(each.st_mtime_ns for each in found)
 
 
 def redirected(env: Mapping[str, str], origin: Path, root: Path) -> dict[str, str]:
@@ -131,12 +116,36 @@ def copy_relocated(source: Path, target: Path, old: Path, new: Path) -> None:
         shutil.copymode(source, target)
 
 
-def _repoint(environment: Path, moves: Mapping[Path, Path]) -> None:
-    """Have the editable installs of an environment follow some folders to their new places."""
-    for pointer in environments.pointers(environments.site_packages(environment)):
-        text = files.read_text(pointer)
-        if not pointer.is_symlink() and (moved := _relocated(text, moves)) != text:
-            files.write(pointer, moved)
+def _reached(packages: Path, projects: list[Path], skipped: Collection[str]) -> dict[Path, Listing]:
+    """List a folder of packages, and each folder beside the projects that its links and editable installs lead to."""
+    editable = [folder.resolve() for folder in environments.editable_folders(packages)]
+    found: dict[Path, Listing] = {}
+    pending = [packages, *editable]
+    for folder in pending:
+        is_covered = any(map(folder.is_relative_to, (*projects, *found)))
+        if found and (is_covered or any(each.is_relative_to(folder) for each in projects) or not folder.exists()):
+            continue
+        left_out = _not_code_in(folder) if folder in editable else set()
+        found[folder] = dict(_walk(str(folder), {*skipped, *left_out, f"{folder}/.git"}))
+        links = (name for name, status in found[folder].items() if stat.S_ISLNK(status.st_mode))
+        pending += sorted(_destination(Path(link)) for link in links if not _INTERPRETER.search(link))
+    return found
+
+
+def _walk(path: str, left_out: set[str]) -> Iterator[tuple[str, os.stat_result]]:
+    """List the files, links and folders at a path, less those whose name or whole path is `left_out`."""
+    with contextlib.suppress(OSError):
+        status = os.lstat(path)
+        if stat.S_IFMT(status.st_mode) in (stat.S_IFREG, stat.S_IFLNK, stat.S_IFDIR):
+            yield path, status
+        if stat.S_ISDIR(status.st_mode):
+            for entry in list(os.scandir(path)):
+                if entry.name not in left_out and entry.path not in left_out:
+                    yield from _walk(entry.path, left_out)
+
+
+def _destination(link: Path) -> Path:
+    return Path(os.path.normpath(link.parent / link.readlink()))
 
 
 def _relocated(text: str, moves: Mapping[Path, Path]) -> str:

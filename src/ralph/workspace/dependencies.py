@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ralph.config import Config
 from ralph.ecosystems.catalog import PACKAGES
@@ -17,7 +18,7 @@ from ralph.ecosystems.python import requirements
 from ralph.errors import RalphError
 from ralph.journal.events import Emit, Notice
 from ralph.system import files, process
-from ralph.system.files import StateFile
+from ralph.system.files import FileName, StateFile
 from ralph.system.repo.checkout import Checkout
 from ralph.system.sandbox import Sandbox
 from ralph.text import clip, listing, one_line, printable
@@ -49,7 +50,7 @@ class SetupFailed(RalphError):
         super().__init__(f"{self.summary}\n{self.output}".strip(), f"{cure} The whole output is in {log}.")
 
 
-class Provided(Struct, frozen=True):
+class Provided(Struct):
     """What an install or a copy has put into a workspace."""
 
     digest: str  # empty until it is complete
@@ -57,6 +58,8 @@ class Provided(Struct, frozen=True):
     command: str = ""
     tree: str = ""  # the one that it was made from
     stamp: str = ""  # of those paths, when they were made
+    outside: dict[FileName, str] = {}  # the folders outside the project that they hold copies of, each with its stamp
+    borrowed: int = 0  # the bytes of those copies
 
 
 class Installed:
@@ -92,7 +95,14 @@ class Installed:
 
     def finish(self, install: Install, tree: str, paths: Iterable[str]) -> None:
         made = tuple(sorted(path for path in paths if os.path.lexists(self.root / path)))
-        self.record[install.key] = Provided(install.digest, made, install.command, tree, self._stamp(made))
+        self.record[install.key] = replace(
+            self.record[install.key],
+            digest=install.digest,
+            paths=made,
+            command=install.command,
+            tree=tree,
+            stamp=self._stamp(made),
+        )
         self._file.put(self.record)
 
     def remove(self, key: str, also: Collection[str] = ()) -> None:
@@ -110,14 +120,20 @@ class Installed:
 
 
 class Dependencies:
-    """Gives workspaces their dependencies. `origin` is the user's checkout, from which they can be copied."""
+    """Gives workspaces their dependencies.
 
-    def __init__(self, origin: Checkout, config: Config, emit: Emit, logs: Path) -> None:
+    `origin` is the user's checkout, from which they can be copied. `room` gives the bytes that each workspace may take
+    for copies of the user's other folders.
+    """
+
+    def __init__(self, origin: Checkout, config: Config, emit: Emit, logs: Path, room: Callable[[], int]) -> None:
         self.planner = InstallPlanner(origin, config)
         self._origin = origin
         self._config = config
         self._emit = emit
         self._logs = logs
+        self._room = room
+        self._too_large: set[str] = set()  # the outside folders for which this run has found no room
         self._numbers = itertools.count(1)
         self._failed: set[str] = set()  # names the installs that the run does without
         self._twins: dict[str, Installed] = {}  # by digest, a workspace that has that install
@@ -139,8 +155,10 @@ class Dependencies:
         installed = Installed(checkout)
         planned = self.installs(tree, programs)
         has_run = False
-        for key in installed.record.keys() - {install.key for install in planned}:
-            installed.remove(key)
+        keys = {install.key for install in planned}
+        for key, known in list(installed.record.items()):
+            if key not in keys or known.outside != self._stamps(known.outside):
+                installed.remove(key)
         for install in planned:
             is_set_up = install.key not in installed.record and install.path in installed.paths()
             if not (is_set_up or installed.will_do(install, tree, care)):
@@ -192,8 +210,9 @@ class Dependencies:
         """Carry out one step. Returns False if that fails through no fault of the tree, and otherwise raises."""
         root = installed.root
         key = install.key
-        if install.can_update and installed.is_intact(key) and installed.record[key].command == install.command:
-            usual = list(installed.record[key].paths)
+        known = installed.record.get(key, Provided(""))
+        if install.can_update and known.command == install.command and not known.outside and installed.is_intact(key):
+            usual = list(known.paths)
         else:
             usual = [install.path] if install.path else []
             installed.remove(key, also=usual)  # an agent or a gate may have made the folder
@@ -203,7 +222,7 @@ class Dependencies:
         before = installed.checkout.others()
         installed.begin(key, usual)
         if install.is_copy and usual:
-            borrowing.clone(self._origin.root, root, install.path)
+            self._borrow(installed, key, install.path, is_there=False)
         try:
             if install.command:
                 self._run_install(install, root)
@@ -219,14 +238,33 @@ class Dependencies:
             self._emit(Notice(f"{text} See {failure.log}.", "warning"))
             return False
         made = {entry.rstrip("/") for entry in set(installed.checkout.others()).difference(before)}.union(usual)
+        if install.command and install.packages:  # a manifest may name a folder of the user's
+            for path in made:
+                if Path(path).name in install.packages.folders and files.is_folder(root / path):
+                    self._borrow(installed, key, path, is_there=True)
         installed.finish(install, tree, made)
         return True
+
+    def _borrow(self, installed: Installed, key: str, path: str, *, is_there: bool) -> None:
+        """Give a workspace a folder of packages that leads to nothing of the user's, within the budget."""
+        room = self._room() - sum(each.borrowed for each in installed.record.values())
+        sizes = borrowing.clone(self._origin.root, installed.root, path, room, is_there=is_there)
+        if absent := {folder for folder, size in sizes.items() if not size} - self._too_large:
+            self._too_large |= absent
+            text = f"Workspaces lack {listing(sorted(absent))}, which {path} leads to, for want of room."
+            self._emit(Notice(f"{text} Raise `[worktree] budget`.", "warning"))
+        installed.record[key].outside |= self._stamps(sizes)
+        installed.record[key].borrowed += sum(sizes.values())
+
+    def _stamps(self, folders: Iterable[str]) -> dict[str, str]:
+        """Describe some outside folders. One that had no room has no stamp, so the next run tries it again."""
+        return {each: "" if each in self._too_large else str(self.planner.stamp(each)) for each in folders}
 
     def _copy_from_twin(self, install: Install, tree: str, installed: Installed) -> bool:
         """Copy the same install from another workspace, which is quicker. Returns False if none has it intact."""
         twin = self._twins.get(install.digest)
         made = twin.record.get(install.key) if twin and twin.root != installed.root else None
-        if not (twin and made) or any((twin.root / path).is_symlink() for path in made.paths):
+        if not (twin and made) or made.outside or any((twin.root / path).is_symlink() for path in made.paths):
             return False
         installed.begin(install.key, made.paths)
         with contextlib.suppress(FileNotFoundError, FileExistsError):  # the other workspace may be moving on

@@ -19,10 +19,9 @@ from ralph.errors import RalphError
 from ralph.system import artifacts, files
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.foreign import behind_links, covering, parents, remove_inside
-from ralph.workspace.borrowing import WRITTEN_IN_USE, copy_relocated
+from ralph.workspace.borrowing import BLOCK, WRITTEN_IN_USE, copy_relocated
 
 _SMALL_FILE = 2**20  # bytes
-_BLOCK = 4096  # the least room that a file takes
 _MOST_IN_FOLDER = 200_000
 _MOST_WITHDRAWN = 200
 _HANDWRITTEN = re.compile(r"(?i)(?:^|/)\.|(?:local|settings|config|secret|credential|env)[^/]*$")  # and yet ignored
@@ -58,6 +57,7 @@ class LocalFiles:
             racers = max(racers, rung.race, 1 + len(rung.rivals))
         self.allowance = config.worktree.budget * 10**6 // (2 * config.loop.jobs * racers + 2)
         self.files = within(wanted, self.allowance)
+        self.spare = self.allowance - sum(file.size for file in self.files.values())
         self.too_large = [path for path in wanted if path not in self.files]
         self.files |= {path: LocalFile(origin.root / path, 0, 0, is_shared=True) for path in self.shared}
         self._first_shared = set(self._in_shared())
@@ -217,7 +217,7 @@ def _walk(root: Path, path: str, links: tuple[Path, ...]) -> Iterator[tuple[str,
                 for child in file.iterdir():
                     yield from _walk(root, f"{path}/{child.name}", links)
         elif (stat.S_ISREG(status.st_mode) or source.is_symlink()) and not _is_made_file(path):
-            yield path, LocalFile(source, max(status.st_size, _BLOCK), status.st_mtime_ns)
+            yield path, LocalFile(source, max(status.st_size, BLOCK), status.st_mtime_ns)
 
 
 def _time_of(file: Path) -> int | None:

@@ -73,8 +73,8 @@ class OwnRepository:
             if not _LEFT_OUT.fullmatch(key):
                 group, _, name = key.rpartition(".")
                 section, _, part = group.partition(".")
-                lines.append(f"[{section} {_quoted(part)}]" if part else f"[{section}]")
-                lines.append(f"\t{name} = {_quoted(value)}" if has_value else f"\t{name}")
+                lines.append(f"[{section} {quoted(part)}]" if part else f"[{section}]")
+                lines.append(f"\t{name} = {quoted(value)}" if has_value else f"\t{name}")
         return "".join(f"{line}\n" for line in lines)
 
 
@@ -98,6 +98,7 @@ def _keep_only(folder: Path, prefix: str, wanted: Mapping[str, bytes]) -> Iterat
             files.remove(path)
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
+    """Spell a value for one of git's config files."""
     escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
     return f'"{escaped}"'

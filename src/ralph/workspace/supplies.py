@@ -44,7 +44,7 @@ class Supplies:
     def __init__(self, origin: Checkout, state: Path, config: Config, emit: Emit, logs: Path) -> None:
         self.origin = origin
         self.config = config
-        self.dependencies = Dependencies(origin, config, emit, logs)
+        self.dependencies = Dependencies(origin, config, emit, logs, room=lambda: self.local().spare)
         self.manifests = self.dependencies.planner.manifests
         self._emit = emit
         self._store = state / "local-files"
@@ -63,10 +63,7 @@ class Supplies:
                 if absent := self._local.too_large:
                     cure = "Raise `[worktree] budget`, or link them with `[worktree] share`."
                     self._emit(Notice(f"Workspaces lack {listing(absent)}, for want of room. {cure}", "warning"))
-                if earlier := ownership.before_edits(self.origin):
-                    self._local.add(earlier)
-                    text = f"{listing(earlier)} changed while an agent worked here, so the checks get it as it was."
-                    self._emit(Notice(f"{text} To make the change yours, save or `touch` the file.", "warning"))
+                ownership.use_before_edits(self.origin, self._local, self._emit)
             return self._local
 
     def allow(self, needed: Files) -> None:
@@ -84,7 +81,7 @@ class Supplies:
         """Note that an agent works in a checkout. If that is the user's, what changes there is not theirs."""
         if checkout.root != self.origin.root:
             return contextlib.nullcontext()
-        return ownership.agent_at_work(self.origin, self.local())
+        return ownership.agent_at_work(self.origin, self.local(), self._emit)
 
     def notice_edits(self, tree: str) -> None:
         """Look again at the user's packages after an agent's call in their checkout, so that rooms follow them."""
@@ -153,7 +150,8 @@ class Supplies:
 
     def fingerprint(self, tree: str) -> object:
         """Describe what a tree is supplied with, so that a change to any of it shows."""
-        return self.local().fingerprint(), [install.digest for install in self.dependencies.installs(tree)]
+        digests = [install.digest for install in self.dependencies.installs(tree)]
+        return self.local().fingerprint(), digests, self.config.worktree.budget
 
     def concerns(self, base: str, tree: str, gates: Iterable[Runnable]) -> list[Concern]:
         """Say what a change is verified with that a fresh clone of it would have otherwise."""

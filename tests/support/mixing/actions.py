@@ -105,7 +105,7 @@ USER_ANYWHERE = {
     """,
     "commit": "echo $T > u-$T; git add u-$T; git commit -qm $T u-$T && note kept $T",
     "pull": """
-        git fetch -q . HEAD; git push -qf origin FETCH_HEAD:refs/heads/news
+        git fetch -q . HEAD; env -u GIT_CONFIG_PARAMETERS git push -qf origin FETCH_HEAD:refs/heads/news
         git -C ../colleague pull -q --ff-only origin news || git -C ../colleague reset -q --hard FETCH_HEAD
         (cd ../colleague; echo $T > p-$T; git add p-$T; git commit -qm $T; git push -qf origin HEAD:news)
         git pull -q --ff-only origin news && note kept $T

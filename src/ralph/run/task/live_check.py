@@ -49,7 +49,7 @@ class LiveCheck:
     def environment(self) -> dict[str, str]:
         """Give the variables with which the agent reaches `ralph`, and the code and packages of its own folder."""
         checkout, base, trees = self._workspace.checkout, self._start.base, self._job.trees
-        env = trees.supplies.environment(base, checkout.root, trees.defined(base).gates)
+        env = trees.supplies.environment(base, checkout.root, trees.defined(base).gates) | self._workspace.variables
         return env | line.variables(self._folder, env.get("PATH") or os.environ.get("PATH", os.defpath))
 
     def change_for(self, work: FrozenWork) -> Change:

@@ -11,14 +11,14 @@ from msgspec.structs import replace
 from ralph.journal.events import Emit, Notice
 from ralph.run.workspace.drafts import Draft, Tip
 from ralph.run.workspace.main_checkout import MainCheckout, would_overwrite
-from ralph.run.workspace.workspaces import Absorb, Workspace, extend, keep_cut_off, report
+from ralph.run.workspace.workspaces import Absorb, Workspace, extend, keep_cut_off, report, report_recovery
 from ralph.system import files
-from ralph.system.repo import obstacles, rewrites, worktrees
+from ralph.system.repo import obstacles, worktrees
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.text import listing
 from ralph.verify.rules import paths
-from ralph.workspace.in_place import backups, ownership, recovery
+from ralph.workspace.in_place import backups, ownership, pushes, recovery
 from ralph.workspace.in_place.agent_call import AgentCall
 from ralph.workspace.model import CallResult
 from ralph.workspace.supplies import Supplies
@@ -34,6 +34,8 @@ class InPlace(Workspace):
 
     def __init__(self, main: MainCheckout, supplies: Supplies) -> None:
         super().__init__(main, main.checkout, supplies)
+        if git := AgentCall(self.checkout).git:
+            self.variables = pushes.forbidding(git)
 
     def take(self, key: str, onto: Tip | None = None) -> Draft:
         main = self.main
@@ -112,8 +114,6 @@ def guarded(checkout: Checkout, emit: Emit, absorb: Absorb) -> Iterator[None]:
 def recover(main: MainCheckout, emit: Emit, *, fresh: bool) -> None:
     """Put right what a run that died has left in the checkout."""
     main.checkout.recover()
-    if ref := rewrites.take_undone(main.checkout):
-        emit(Notice(f"Files had changed under checks that were cut off. That is undone, and kept in {ref}.", "warning"))
     AgentCall(main.checkout).end_late(keep_commits=fresh)
     ownership.agent_is_gone(main.checkout)
     _recover_call(main, main.checkout, emit)
@@ -128,9 +128,7 @@ def recover(main: MainCheckout, emit: Emit, *, fresh: bool) -> None:
 
 def _recover_call(main: MainCheckout, checkout: Checkout, emit: Emit) -> None:
     """Deal with a call that was ended after its run had died."""
-    for text in checkout.warnings.get() or []:
-        emit(Notice(text, "warning"))
-    checkout.warnings.clear()
+    report_recovery(checkout, emit)
     call = AgentCall(checkout)
     result = call.result.get()
     if result is None:
@@ -173,7 +171,8 @@ def _sort_out(checkout: Checkout, draft: Draft, result: CallResult) -> tuple[Dra
             theirs = f"{copy}.agent"
             shutil.copy2(checkout.root / path, theirs)
             files.write(checkout.root / path, Path(draft.borrowed.get(path, copy)).read_bytes())
-            warnings.append(f"The agent replaced your {path}; Ralph put it back. The agent's version is {theirs}.")
+            text = f"Your {path} was replaced during the agent's call; Ralph put it back."
+            warnings.append(f"{text} The new version, the agent's unless you wrote it, is {theirs}.")
         elif paths.is_source(path) or path in checkout.masked:
             off_limits[path] = copy
     if adopted:

@@ -13,7 +13,7 @@ from ralph.run.workspace import uncommittable
 from ralph.run.workspace.drafts import Draft, Tip
 from ralph.run.workspace.main_checkout import MainCheckout
 from ralph.run.workspace.outside_changes import OutsideChanges
-from ralph.run.workspace.workspaces import Absorb, FrozenWork, Workspace, extend, keep_cut_off, report
+from ralph.run.workspace.workspaces import Absorb, FrozenWork, Workspace, extend, keep_cut_off, report, report_recovery
 from ralph.system import files, slots
 from ralph.system.repo import rewrites
 from ralph.system.repo.checkout import Checkout
@@ -220,7 +220,7 @@ def recover(main: MainCheckout, emit: Emit) -> None:
         worker.folder.repair_index(loan.tree)
         checkout.recover()
         rewrites.undo(checkout)
-        rewrites.take_undone(checkout)
+        report_recovery(checkout, emit)
         _collect(main, worker, emit, main.hold)
         keep_cut_off(checkout, main.drafts[loan.purpose], emit)
 

@@ -12,7 +12,7 @@ from ralph.journal.events import Concern, Emit, Finding, Notice
 from ralph.run.workspace import uncommittable
 from ralph.run.workspace.drafts import Draft, Drafts, Tip
 from ralph.run.workspace.main_checkout import MainCheckout
-from ralph.system.repo import merging
+from ralph.system.repo import merging, rewrites
 from ralph.system.repo.checkout import Checkout
 from ralph.text import listing
 from ralph.verify.rules import hidden
@@ -46,6 +46,7 @@ class Workspace(ABC):
         self.checkout = checkout
         self.supplies = supplies
         self.number = number
+        self.variables: dict[str, str] = {}  # for its agents
         self.last = ""  # the key of the draft that was here last
 
     @abstractmethod
@@ -137,6 +138,15 @@ def keep_cut_off(checkout: Checkout, draft: Draft, emit: Emit) -> None:
     if not draft.is_empty and draft.tree not in kept:
         ref = checkout.rescue(draft.tree, "An attempt that was cut off")
         emit(Notice(f"The attempt that was cut off is kept in {ref}."))
+
+
+def report_recovery(checkout: Checkout, emit: Emit) -> None:
+    """Name the refs that keep what was found in a folder after its run had died."""
+    if ref := rewrites.take_undone(checkout):
+        emit(Notice(f"Files had changed under checks that were cut off. That is undone, and kept in {ref}.", "warning"))
+    for text in checkout.warnings.get() or []:
+        emit(Notice(text, "warning"))
+    checkout.warnings.clear()
 
 
 def report(result: CallResult, emit: Emit) -> None:

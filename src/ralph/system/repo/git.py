@@ -102,9 +102,12 @@ class Git:
     ) -> str:
         return os.fsdecode(self.raw(*args, stdin=stdin, env=env, hooks=hooks)).removesuffix("\n")
 
-    def fields(self, *args: str, env: Mapping[str, str] | None = None) -> list[str]:
-        """Split the output of a command that was given `-z`."""
-        return os.fsdecode(self.raw(*args, env=env)).split("\0")[:-1]
+    def fields(
+        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, check: bool = True
+    ) -> list[str]:
+        """Split the output of a command that was given `-z`. Without `check`, its failure is an answer."""
+        output = self(*args, stdin=stdin, env=env) if check else self.ask(*args, stdin=stdin)[1]
+        return output.split("\0")[:-1]
 
     def ask(self, *args: str, stdin: bytes = b"") -> tuple[bool, str]:
         """Run a command whose failure is an answer. Returns whether it succeeded, and its output."""

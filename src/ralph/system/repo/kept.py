@@ -32,12 +32,17 @@ def put(git: Git, ref: str, commit: str, base: str | None) -> str:
     If that holds a secret, the ref names a copy without it. The commit itself is in the ref's log, which no push sends.
     """
     if found := _added_secrets(git, commit, base):
-        git("update-ref", "--create-reflog", ref, commit)
+        point(git, ref, commit)
         subject = git("log", "-1", "--no-show-signature", "--format=%s", commit)
         message = f"{subject}\n\nSecrets are left out of this copy. {ref}@{{1}} has them.\n\nRalph-Whole: {commit}\n"
         commit = git.commit(_masked_tree(git, commit, base, found), [base] if base else [], _masked(message, found))
-    git("update-ref", ref, commit)
+    point(git, ref, commit)
     return commit
+
+
+def point(git: Git, ref: str, commit: str) -> None:
+    """Point a ref at a commit as it is. Whatever the ref named before stays in its log."""
+    git("update-ref", "--create-reflog", ref, commit)
 
 
 def whole(git: Git, commit: str) -> str:

@@ -14,7 +14,7 @@ from ralph.system.repo.trees import SUBMODULE
 
 _ORIGIN = "ralph-origin"  # in the git directory of a copy: where the original is
 _NOT_COPIED = {"objects", "modules", "worktrees", "lfs", "logs", "index", "ralph", _ORIGIN}
-_NO_PUSH = '\n[url "no-push-from-a-workspace:"]\n\tpushInsteadOf =\n'  # an empty prefix matches every address
+NO_PUSH = '\n[url "only-ralph-pushes:"]\n\tpushInsteadOf =\n'  # an empty prefix matches every address
 
 
 class Submodule(Struct, frozen=True):
@@ -162,7 +162,7 @@ def _copy(source: Git, directory: Path) -> None:
     files.write(draft / "objects" / "info" / "alternates", os.fsencode(source.common / "objects") + b"\n")
     files.write(draft / _ORIGIN, b"\0".join(map(os.fsencode, (source.root, source.dir, source.common))))
     settings = re.sub(r"(?im)^\s*pushurl\s*=.*", "", files.read_text(draft / "config"))
-    files.write(draft / "config", settings + _NO_PUSH)
+    files.write(draft / "config", settings + NO_PUSH)
     files.remove_folder(directory)
     draft.rename(directory)
 

@@ -12,7 +12,7 @@ from ralph.workspace.in_place.rewinding import Events, held_by_branches
 def keep(git: Git, commit: str) -> str:
     """Put a commit under a ref, and return that."""
     ref = kept.ref_for(commit)
-    git("update-ref", ref, commit)
+    kept.point(git, ref, commit)
     return ref
 
 

@@ -8,9 +8,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ralph.journal.events import Emit, Notice
 from ralph.system import files
 from ralph.system.files import FileName, StateFile
 from ralph.system.repo.checkout import Checkout
+from ralph.text import listing
 from ralph.workspace import local_files
 from ralph.workspace.local_files import Files, LocalFiles
 
@@ -34,7 +36,18 @@ def users_files(origin: Checkout) -> Files:
     return {path: file for path, file in found.items() if path in note.users or note.is_saved_since(file.source)}
 
 
-def before_edits(origin: Checkout) -> Files:
+def use_before_edits(origin: Checkout, local: LocalFiles, emit: Emit) -> None:
+    """Give the checks the user's files as they were before an agent worked here, and say where each version is."""
+    if earlier := _before_edits(origin):
+        local.add(earlier)
+        text = (
+            f"{listing(earlier)} changed while an agent worked here. Your checkout has the change, but the checks get "
+            f"the version in {_copies(origin)}. If the change is yours, save or `touch` the file before the next run."
+        )
+        emit(Notice(text, "warning"))
+
+
+def _before_edits(origin: Checkout) -> Files:
     """Give the user's own version of each file that changed while an agent worked here, and not since."""
     note = _note(origin).get()
     if note is None or note.until is None:
@@ -54,7 +67,7 @@ def before_edits(origin: Checkout) -> Files:
 
 
 @contextlib.contextmanager
-def agent_at_work(origin: Checkout, local: LocalFiles) -> Iterator[None]:
+def agent_at_work(origin: Checkout, local: LocalFiles, emit: Emit) -> Iterator[None]:
     """Keep the user's files as they are, and note that what appears or changes meanwhile is not theirs."""
     users = frozenset((*local.files, *local.built, *local.too_large))
     originals = {path: file for path, file in local.files.items() if not file.is_shared}
@@ -71,7 +84,7 @@ def agent_at_work(origin: Checkout, local: LocalFiles) -> Iterator[None]:
                 files.remove(copy.source)
         with contextlib.suppress(OSError):  # a full disk may be why the run ends
             _note(origin).put(_Ownership(users.union(local.files), until=time.time()))
-            local.add(before_edits(origin))
+            use_before_edits(origin, local, emit)
 
 
 def agent_is_gone(origin: Checkout) -> None:
@@ -79,7 +92,7 @@ def agent_is_gone(origin: Checkout) -> None:
     note = _note(origin).get()
     if note and note.until is None:
         _note(origin).put(_Ownership(note.users, until=time.time()))
-        before_edits(origin)
+        _before_edits(origin)
 
 
 def _copies(origin: Checkout) -> Path:
