@@ -56,7 +56,9 @@ def test_in_place_a_changed_setting_or_a_push_is_named(quick, deed, named):
     assert named in project.loop("--in-place").output
 
 
-@pytest.mark.parametrize("command", [("loop", "--in-place", "--skip-review"), ("run", ".", "-n", "1", "-p", "Make one")])
+@pytest.mark.parametrize(
+    "command", [("loop", "--in-place", "--skip-review"), ("run", ".", "-n", "1", "-p", "Make one")]
+)
 def test_in_place_the_agent_can_fetch_and_cannot_push(quick, command):
     project = quick()
     add_origin(project)

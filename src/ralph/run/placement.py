@@ -29,7 +29,7 @@ def choose(context: RunContext, stack: contextlib.ExitStack, *, racers: int) -> 
         start.set_aside(session, draft.key)
     if options.workspace == "private" or options.jobs * racers > 1:
         needs_private = several if options.jobs * racers > 1 else "`--worktree`"
-        may_run_here = not (session.history.iterations or main.has_edits)
+        may_run_here = not (session.history.iterations or main.edited)
         pool = _private(context, stack, racers)
         trees.use_rooms()
         trees.preflight(main.tip.tree, may_use_checkout=False)

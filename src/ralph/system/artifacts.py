@@ -43,6 +43,7 @@ def _table() -> list[Artifact]:
 
 
 TABLE = _table()
+REMADE = ("packages", "cache")
 NEVER_COMMITTED = tuple(name for row in TABLE if row.never_committed for name in row.names)
 EXCLUDE_OPTIONS = [f"--exclude={pattern}" for pattern in NEVER_COMMITTED]  # of `git ls-files`
 
@@ -58,6 +59,7 @@ def _pattern(names: Iterable[str]) -> str:
 
 
 _ROWS = [(re.compile(f"(?:{_pattern(row.names)})$"), row) for row in TABLE]
+_UNKNOWN = Artifact((), "scratch")
 _NEVER_COMMITTED = re.compile(_pattern(NEVER_COMMITTED))
 
 
@@ -81,19 +83,17 @@ def within(root: Path, path: str) -> Artifact | None:
 
 def is_remade(root: Path, path: str) -> bool:
     """Tell whether a file or folder is a cache or installed packages, which a tool makes again where it is missing."""
-    row = find(root, path)
-    return row is not None and row.kind in ("packages", "cache")
+    return (find(root, path) or _UNKNOWN).kind in REMADE
 
 
-def by_name(path: str) -> Artifact | None:
-    """Find the row for a path by its name alone, without a look at the disk. That of a folder ends in a slash."""
-    return next((row for pattern, row in _ROWS if not (row.beside or row.holds) and pattern.search(path)), None)
+def by_name(path: str) -> Artifact:
+    """Find the row for a path by its name alone, which for a folder ends in a slash. An unknown one may be scratch."""
+    return next((row for pattern, row in _ROWS if not (row.beside or row.holds) and pattern.search(path)), _UNKNOWN)
 
 
 def is_foreign(name: str) -> bool:
     """Tell whether a folder of this name holds what a tool made, or copies of other projects."""
-    row = by_name(f"{name}/")
-    return name == "vendor" or bool(row and row.kind != "scratch")
+    return name == "vendor" or by_name(f"{name}/").kind != "scratch"
 
 
 def is_never_committed(path: str) -> bool:
@@ -103,5 +103,4 @@ def is_never_committed(path: str) -> bool:
 
 def holds_packages(folder: str) -> bool:
     """Tell from its name alone, which ends in a slash, whether a folder is one of installed packages."""
-    row = by_name(folder)
-    return row is not None and row.kind == "packages"
+    return by_name(folder).kind == "packages"

@@ -12,7 +12,7 @@ import sys
 import tempfile
 import threading
 from abc import ABC
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Generic, TypeVar
 
@@ -101,10 +101,21 @@ def copy(source: Path, target: Path) -> None:
     shutil.copy2(source, target, follow_symlinks=False)
 
 
+def walk(path: str, left_out: Container[str] = ()) -> Iterator[tuple[str, os.stat_result]]:
+    """List the files, links and folders at a path, each folder first. `left_out` holds names and whole paths."""
+    with contextlib.suppress(OSError):
+        status = os.lstat(path)
+        if stat.S_IFMT(status.st_mode) in (stat.S_IFREG, stat.S_IFLNK, stat.S_IFDIR):
+            yield path, status
+        if stat.S_ISDIR(status.st_mode):
+            for entry in list(os.scandir(path)):
+                if entry.name not in left_out and entry.path not in left_out:
+                    yield from walk(entry.path, left_out)
+
+
 def size(folder: Path) -> int:
-    """Add up the bytes in a folder."""
-    stamps = (stamp(Path(parent, name)) for parent, _, names in os.walk(folder) for name in names)
-    return sum(each[0] for each in stamps if each)
+    """Add up the bytes in a file or a folder."""
+    return sum(status.st_size for _, status in walk(str(folder)) if not stat.S_ISDIR(status.st_mode))
 
 
 def stamp(file: Path) -> tuple[int, int] | None:
@@ -129,7 +140,10 @@ def remove_folder(path: Path) -> None:
     """Remove a folder with all that is in it, read-only folders too. What belongs to another user stays."""
     shutil.rmtree(path, ignore_errors=True)
     if is_folder(path):
-        _make_writable(path)
+        with contextlib.suppress(OSError):
+            path.chmod(0o700)
+            for child in filter(is_folder, path.iterdir()):
+                remove_folder(child)
         shutil.rmtree(path, ignore_errors=True)
 
 
@@ -146,17 +160,9 @@ def is_folder(path: Path) -> bool:
     return path.is_dir() and not path.is_symlink()
 
 
-def _make_writable(folder: Path) -> None:
-    with contextlib.suppress(OSError):
-        folder.chmod(0o700)
-        for child in folder.iterdir():
-            if is_folder(child):
-                _make_writable(child)
-
-
 def slug(text: str) -> str:
     """Make a name for `text` that is safe in a path and in a git ref, and that no other text shares."""
-    safe = "".join(char if char.isascii() and (char.isalnum() or char == "-") else "_" for char in text)
+    safe = re.sub(r"[^A-Za-z0-9-]", "_", text)
     if safe == text and 0 < len(text) <= 60 and text[0] != "-":
         return text
     return f"{safe[:40].strip('-_')}_{hashlib.sha256(os.fsencode(text)).hexdigest()[:10]}"

@@ -11,11 +11,12 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 
 from ralph.system import artifacts, files
-from ralph.system.repo import position
+from ralph.system.repo import position, trees
 from ralph.system.repo.checkout import Checkout, Entry
 from ralph.system.repo.foreign import behind_links, covering, parents
 from ralph.system.repo.git import Git, PermissionDenied
 from ralph.text import listing
+from ralph.workspace.model import Edits, Pinned
 
 Originals = Mapping[str, Path | None]  # the user's files, each with a copy if there is one
 
@@ -29,44 +30,46 @@ def follow_index(
     checkout: Checkout,
     git: Git | None,
     untracked_before: Collection[str],
+    warnings: list[str],
     *,
     is_rewound: Callable[[], bool],
     is_the_users: Callable[[str], bool],
-) -> tuple[list[str], list[str]]:
+) -> list[str]:
     """Have the snapshots follow what an agent said only through the index of `git`: `git add -f` and `git rm --cached`.
 
-    Returns the files that are still there and no longer tracked, and the user's that it may not add.
+    Returns the files that are still there and no longer tracked. The user's that it may not add join the `warnings`.
 
     An index that `is_rewound` to an older commit lacks files that nobody meant to untrack, so then only those count
     that git now ignores. An empty one says nothing.
     """
     added = set[str]()
     untracked = set(untracked_before)
-    listed = git.ask("ls-files", "-z")[1] if git and position.index_changed(git) else ""
-    if git and listed:
-        after = set(listed.split("\0")[:-1])
+    if git and position.index_changed(git) and (after := set(git.fields("ls-files", "-z", check=False))):
         before = set(git.fields("ls-files", "-z", env={"GIT_INDEX_FILE": str(position.saved_index(git))}))
         forced = git.ignored_among(path for path in after - before if not artifacts.is_never_committed(path))
         added = {path for path in forced | (after & untracked) if files.stamp(git.root / path)}
         untracked = {path for path in before - after if files.stamp(git.root / path)}
         if is_rewound():
             untracked &= git.ignored_among(untracked).union(untracked_before)
-    refused = set(filter(is_the_users, added.difference(untracked_before)))
+    if refused := set(filter(is_the_users, added.difference(untracked_before))):
+        warnings.append(f"The agent added your ignored {_names(refused)} to git. That stays out of the commit.")
     checkout.foreign.release(set(untracked_before) - untracked)
     checkout.track(sorted(added - refused - checkout.pinned))
     untracked -= checkout.pinned | checkout.masked
     checkout.assume(dict.fromkeys(untracked))
     checkout.foreign.add(untracked)
-    return sorted(untracked), sorted(refused)
+    return sorted(untracked)
 
 
 def gone(checkout: Checkout, paths: list[str]) -> list[str]:
     """Pick the paths that are no longer there, or only through a link that stands where their folder was."""
     linked = behind_links(checkout.root, paths)
-    return [path for path in paths if path in linked or not os.path.lexists(checkout.root / path)]
+    return [path for path in paths if path in linked or not checkout.has(path)]
 
 
-def set_moved_aside(checkout: Checkout, users: list[str], copy_of: Callable[[str], Path | None]) -> dict[str, str]:
+def set_moved_aside(
+    checkout: Checkout, users: list[str], copy_of: Callable[[str], Path | None], warnings: list[str]
+) -> dict[str, str]:
     """Keep the user's files that have been moved out of the snapshots, and map their new places to the old."""
     missing = {path: copy_of(path) for path in gone(checkout, users)}
     if not missing:
@@ -76,14 +79,15 @@ def set_moved_aside(checkout: Checkout, users: list[str], copy_of: Callable[[str
     for path in behind_links(checkout.root, missing):  # if it was removed, it is put back where the link leads
         file = checkout.root / path
         found[os.path.relpath(file.parent.resolve() / file.name, checkout.root)] = path
-    checkout.foreign.add(found)
+    if found:
+        checkout.foreign.add(found)
+        warnings.append(f"The agent moved files of yours to {_names(found)}. They stay out of the commit.")
     return found
 
 
-def snapshot(checkout: Checkout, began: float) -> tuple[str, list[str]]:
-    """Make the tree of an agent's work. Returns it with a warning for each kind of new file that it leaves out."""
+def snapshot(checkout: Checkout, began: float, warnings: list[str]) -> str:
+    """Make the tree of an agent's work. Each kind of new file that it leaves out joins the `warnings`."""
     before = checkout.indexed()
-    unreadable = []
     try:
         if checkout.git.ignores_case:
             _follow_respellings(checkout, began)
@@ -91,28 +95,20 @@ def snapshot(checkout: Checkout, began: float) -> tuple[str, list[str]]:
     except PermissionDenied:  # a test of permissions or a container has left such files
         for path in checkout.modified():
             _allow(checkout.root, path)
-        unreadable = [path for path in checkout.new_files() if not _allow(checkout.root, path)]
-        checkout.foreign.add(unreadable)
+        if unreadable := [path for path in checkout.new_files() if not _allow(checkout.root, path)]:
+            checkout.foreign.add(unreadable)
+            warnings.append(f"{_names(unreadable)} cannot be read by this user, and stays out of the commit.")
         tree = checkout.snapshot()
     new = [each.path for each in checkout.changes(before, tree) if each.old is None]
-    droppings = [path for path in new if _is_dropping(path)]
-    checkout.assume(dict.fromkeys([*droppings, *(path for path in new if _is_placeholder(checkout.root / path))]))
-    found = []
-    if unreadable:
-        found.append(f"{_names(unreadable)} cannot be read by this user, and stays out of the commit.")
-    if droppings:
-        found.append(f"{_names(droppings)} stays out of the commit, since running a program leaves such a file.")
-    return checkout.indexed(), found
+    if droppings := set(filter(_is_dropping, new)):
+        warnings.append(f"{_names(droppings)} stays out of the commit, since running a program leaves such a file.")
+    checkout.assume({path: None for path in new if path in droppings or _is_placeholder(checkout.root / path)})
+    return checkout.indexed()
 
 
-def warnings(*, moved: Collection[str], refused: Collection[str]) -> list[str]:
-    """Say which of the user's files stay out of the commit."""
-    found = []
-    if moved:
-        found.append(f"The agent moved files of yours to {_names(moved)}. They stay out of the commit.")
-    if refused:
-        found.append(f"The agent added your ignored {_names(refused)} to git. That stays out of the commit.")
-    return found
+def edits(checkout: Checkout, before: Pinned) -> Edits:
+    """Find the pinned files that have changed."""
+    return {path: (before[path], now) for path, now in checkout.contents(before).items() if now != before[path]}
 
 
 def shown(path: str) -> str:
@@ -121,7 +117,7 @@ def shown(path: str) -> str:
 
 
 def _names(paths: Iterable[str]) -> str:
-    return listing(map(shown, sorted(set(paths))))
+    return shown(listing(sorted(paths)))
 
 
 def _follow_respellings(checkout: Checkout, began: float) -> None:
@@ -141,17 +137,15 @@ def _follow_respellings(checkout: Checkout, began: float) -> None:
         return folder / path.name
 
     entries: dict[str, Entry | None] = {}
-    for line in checkout.list_files("--stage"):
-        header, path = line.split("\t", 1)
+    for path, entry in trees.files(checkout.git, checkout.indexed()).items():
         if (new := spelled(Path(path)).relative_to(checkout.root).as_posix()) != path:
-            entries |= {path: None, new: Entry(*header.split()[:2])}
+            entries |= {path: None, new: entry}
     checkout.assume(entries)
 
 
 def _is_dropping(path: str) -> bool:
     """Tell whether a new file is a database, a log or an agent's own note. Among tests, it may be their data."""
-    rows = map(artifacts.by_name, covering(path))
-    return any(row and row.is_dropping for row in rows) and not _TEST_DATA.search(path)
+    return any(artifacts.by_name(each).is_dropping for each in covering(path)) and not _TEST_DATA.search(path)
 
 
 def _is_placeholder(file: Path) -> bool:
@@ -163,35 +157,37 @@ def _is_placeholder(file: Path) -> bool:
 
 
 def _with_same_content(checkout: Checkout, missing: Originals, new: list[str]) -> dict[str, str]:
-    by_size = defaultdict(list)
-    for path, backup in missing.items():
-        if backup and (size := _size(backup)):
-            by_size[size].append((path, backup))
-    candidates = {path: size for path in new if (size := _size(checkout.root / path)) in by_size}
-    originals = {_digest(backup): path for size in set(candidates.values()) for path, backup in by_size[size]}
-    digests = {path: _digest(checkout.root / path) for path in candidates}
-    return {path: originals[digest] for path, digest in digests.items() if digest in originals}
+    copies = {copy: path for path, copy in missing.items() if copy}
+    sizes = {_size(checkout.root / path) for path in new}.intersection(map(_size, copies)) - {0}
+    originals = {_digest(copy): path for copy, path in copies.items() if _size(copy) in sizes}
+    found = {}
+    for path in new:
+        file = checkout.root / path
+        if _size(file) in sizes and (original := originals.get(_digest(file))):
+            found[path] = original
+    return found
 
 
 def _in_renamed_folders(checkout: Checkout, missing: Originals, new: list[str]) -> dict[str, str]:
     """Find the files that went with their folder, even if they were then edited, are empty or have no copy."""
     renamed = _renamed_folders(gone(checkout, checkout.modified()), new)
-    found: dict[str, str] = {}
+    found = {}
     for path in missing:
         for folder in parents(path):
-            places = (target + path.removeprefix(folder) for target in renamed.get(folder, ()))
-            found |= {place: path for place in places if os.path.lexists(checkout.root / place)}
+            for target in renamed[folder]:
+                if checkout.has(place := target + path.removeprefix(folder)):
+                    found[place] = path
     return found
 
 
-def _renamed_folders(missing: list[str], new: list[str]) -> dict[str, set[str]]:
+def _renamed_folders(missing: list[str], new: list[str]) -> defaultdict[str, set[str]]:
     """Tell from the tracked files where each folder may have gone."""
     by_name = defaultdict(list)
     for path in new:
-        by_name[path.rpartition("/")[2]].append(path)
+        by_name[Path(path).name].append(path)
     renamed = defaultdict(set)
     for path in missing:
-        namesakes = by_name.get(path.rpartition("/")[2], [])
+        namesakes = by_name[Path(path).name]
         if len(namesakes) > _MOST_NAMESAKES:
             continue
         for namesake in namesakes:
@@ -216,7 +212,7 @@ def _allow(root: Path, path: str) -> bool:
         with contextlib.suppress(OSError):
             mode = file.lstat().st_mode
             if stat.S_ISDIR(mode) and not os.access(file, os.R_OK | os.X_OK):
-                file.chmod(mode | stat.S_IRWXU)
+                file.chmod(mode | 0o700)
             elif stat.S_ISREG(mode) and not os.access(file, os.R_OK):
-                file.chmod(mode | stat.S_IRUSR | stat.S_IWUSR)
+                file.chmod(mode | 0o600)
     return os.access(root / path, os.R_OK, follow_symlinks=False)

@@ -1,18 +1,17 @@
 """Giving a workspace packages that are installed elsewhere, so that no link or pointer in them leads to the user's."""
 
-import contextlib
 import os
 import re
 import shutil
 import stat
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from urllib.parse import quote
 
 from ralph.ecosystems.catalog import PACKAGES
 from ralph.ecosystems.python import environments
 from ralph.system import artifacts, files
-from ralph.system.repo.git import Git
+from ralph.system.repo import submodules
 
 # Launchers and the files of an editable install name their project by its absolute path.
 _POINTER = re.compile(f"/(?:{'|'.join(pattern for each in PACKAGES.values() for pattern in each.pointers)})$")
@@ -125,23 +124,11 @@ def _reached(packages: Path, projects: list[Path], skipped: Collection[str]) -> 
         is_covered = any(map(folder.is_relative_to, (*projects, *found)))
         if found and (is_covered or any(each.is_relative_to(folder) for each in projects) or not folder.exists()):
             continue
-        left_out = _not_code_in(folder) if folder in editable else set()
-        found[folder] = dict(_walk(str(folder), {*skipped, *left_out, f"{folder}/.git"}))
+        left_out = _not_code_in(folder) if folder in editable else ()
+        found[folder] = dict(files.walk(str(folder), {*skipped, *left_out, f"{folder}/.git"}))
         links = (name for name, status in found[folder].items() if stat.S_ISLNK(status.st_mode))
         pending += sorted(_destination(Path(link)) for link in links if not _INTERPRETER.search(link))
     return found
-
-
-def _walk(path: str, left_out: set[str]) -> Iterator[tuple[str, os.stat_result]]:
-    """List the files, links and folders at a path, less those whose name or whole path is `left_out`."""
-    with contextlib.suppress(OSError):
-        status = os.lstat(path)
-        if stat.S_IFMT(status.st_mode) in (stat.S_IFREG, stat.S_IFLNK, stat.S_IFDIR):
-            yield path, status
-        if stat.S_ISDIR(status.st_mode):
-            for entry in list(os.scandir(path)):
-                if entry.name not in left_out and entry.path not in left_out:
-                    yield from _walk(entry.path, left_out)
 
 
 def _destination(link: Path) -> Path:
@@ -156,11 +143,9 @@ def _relocated(text: str, moves: Mapping[Path, Path]) -> str:
     return re.sub(rf"(?<![\w.-])(?:{names})(?![\w.-])", lambda found: spellings[found[0]], text)
 
 
-def _not_code_in(project: Path) -> set[str]:
+def _not_code_in(project: Path) -> list[str]:
     """Name what those who import a project do not need: its packages, its caches, and the folders that git ignores."""
-    children = list(project.glob("*"))
-    left_out = {str(child) for child in children if artifacts.is_remade(project, child.name)}
-    if (project / ".git").exists() and (git := Git.find(project)):
-        ignored = git.ignored_among(child.name for child in children if child.is_dir())
-        left_out.update(str(project / name) for name in ignored)
-    return left_out
+    folders = [child.name for child in project.glob("*/")]
+    git = submodules.at(project)
+    ignored = git.ignored_among(folders) if git else ()
+    return [f"{project}/{name}" for name in folders if name in ignored or artifacts.is_remade(project, name)]

@@ -1,7 +1,6 @@
 """Freeing the room that workspaces and the copies of the user's files take."""
 
 import contextlib
-import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -22,14 +21,13 @@ class Freed(Struct, frozen=True):
 
 def free(repositories: Iterable[Git], *, dry_run: bool) -> Freed:
     """Delete the workspaces of some repositories, and of projects that are gone. Those that are in use stay."""
-    count = size = 0
+    sizes = []
     for path in _unneeded(list(repositories)):
-        if found := files.size(path):
-            count += 1
-            size += found
+        if size := files.size(path):
+            sizes.append(size)
         if not dry_run:
             files.remove_folder(path)
-    return Freed(count, size)
+    return Freed(len(sizes), sum(sizes))
 
 
 def _unneeded(repositories: list[Git]) -> Iterator[Path]:
@@ -37,7 +35,7 @@ def _unneeded(repositories: list[Git]) -> Iterator[Path]:
     names = {files.slug(str(git.common)) for git in repositories}
     for pool in (*folder.home().glob("*/*/"), *state.held_out_folder().glob("*/rooms/")):
         for slot in slots.unused(pool):
-            if _is_orphan(slot) or (pool.parent.name in names and not worker.loan_file(slot).exists()):
+            if _is_orphan(slot) or (pool.parent.name in names and not (slot / worker.LOAN).exists()):
                 yield slot
         yield from pool.glob("*.remains-*")
     for kind in "rooms", "copies":  # Ralph 1.1 had one pool for a project in each
@@ -53,5 +51,5 @@ def _unneeded(repositories: list[Git]) -> Iterator[Path]:
 
 def _is_orphan(slot: Path) -> bool:
     """Tell whether the project of a workspace is gone."""
-    named = files.read(slot / "git" / "commondir")
-    return named is None or not Path(os.fsdecode(named).removesuffix("\n")).exists()
+    named = files.read_text(slot / "git" / "commondir").removesuffix("\n")
+    return not (named and Path(named).exists())

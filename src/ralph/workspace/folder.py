@@ -6,7 +6,6 @@ reaches only the folder's own repository, and cannot mislead the next use.
 """
 
 import contextlib
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -37,7 +36,9 @@ class Folder:
         self.root = slot / "tree" / (name or source.root.name or "project")  # some tools name things after the folder
         self.checkout = Checkout(Git(self.root, slot / "git", source.git.common), self.root / source.relative("."))
         self.repository = OwnRepository(self.root, source.git)
+        self.own = self.repository.git  # as programs in the folder see it
         self._source = source.git
+        self._has_reftable = (source.git.common / "reftable").is_dir()
         self._head: str | None = None
         self._shown = ""
 
@@ -65,14 +66,12 @@ class Folder:
         """List the tree's files that have been edited or removed. New files do not count."""
         if not self.root.is_dir():
             return [self.root.name]
-        self.checkout.track(self.checkout.modified())  # git lists a file that is older than its line-ending rule too
-        edited = self.checkout.entries(self._shown, self.checkout.indexed())
-        return [*edited, *submodule_work.modified(self.checkout.git, self._shown)]
+        edited = [each.path for each in self._edits(self._shown)]
+        return edited + submodule_work.modified(self.checkout.git, self._shown)
 
     def put_back(self, tree: str) -> list[FileChange]:
         """Undo the changes to the tree's files, and return them. The project's repository gets their content."""
-        self.checkout.track(self.checkout.modified())
-        changes = self.checkout.changes(tree, self.checkout.indexed())
+        changes = self._edits(tree)
         self.checkout.force(tree)
         index.forget_bytecode(self.root, [change.path for change in changes])
         return changes
@@ -95,6 +94,10 @@ class Folder:
         for note in "owed", "rewrites":
             files.remove(self.checkout.state / note)
 
+    def _edits(self, tree: str) -> list[FileChange]:
+        self.checkout.track(self.checkout.modified())  # git lists a file that is older than its line-ending rule too
+        return self.checkout.changes(tree, self.checkout.indexed())
+
     def _show(self, tree: str, head: str, branch: str, *, is_there: bool) -> list[str]:
         if self._head is None:
             self._create()
@@ -105,7 +108,7 @@ class Folder:
             self.checkout.force(tree)
         self.checkout.folder.mkdir(parents=True, exist_ok=True)
         self.repository.reset(self.checkout.index, head, branch)
-        submodules.populate(self.repository.git, self._source, tree)
+        submodules.populate(self.own, self._source, tree)
         others = self.checkout.others()
         for path in others:
             if path.endswith("__pycache__/"):
@@ -114,7 +117,7 @@ class Folder:
 
     def _create(self) -> None:
         directory = self.checkout.git.dir
-        files.write(directory / "commondir", os.fsencode(self._source.common) + b"\n")
+        files.write(directory / "commondir", f"{self._source.common}\n")
         files.write(directory / "HEAD", "ref: refs/heads/.invalid\n" if self._has_reftable else "ref: refs/unborn\n")
         if self._has_reftable:
             (directory / "reftable").mkdir(exist_ok=True)
@@ -126,10 +129,6 @@ class Folder:
         elif head:
             files.write(self.checkout.git.dir / "HEAD", f"{head}\n")
         self._head = head
-
-    @property
-    def _has_reftable(self) -> bool:
-        return (self._source.common / "reftable").is_dir()
 
 
 @contextlib.contextmanager

@@ -48,9 +48,14 @@ class LocalFiles:
         if not origin.is_user_repo:  # files that are too large for Ralph's own history of a folder
             self.named |= scan(origin.root, origin.foreign)
         self.shared = [path.rstrip("/") for path in self._listed(config.worktree.share, "share")]
-        found = {path: file for path, file in theirs.items() if not self._is_shared(path)}
-        self.built = {path: file for path, file in found.items() if path not in self.named and self._is_built(path)}
-        wanted = {path: file for path, file in (found | self.named).items() if path not in self.built}
+        self.built: dict[str, LocalFile] = {}
+        wanted = {}
+        for path in self._unshared(theirs):
+            if path not in self.named and _is_built(path):
+                self.built[path] = theirs[path]
+            else:
+                wanted[path] = theirs[path]
+        wanted |= self.named
         # A folder and a room for each agent, a second room, and the copy for acceptance.
         racers = config.loop.race or 1
         for rung in config.ladder or ():
@@ -71,8 +76,7 @@ class LocalFiles:
 
     def differing(self, checkout: Checkout) -> dict[str, LocalFile]:
         """Find the files in an agent's folder that are not in its tree, and that a room lacks or has otherwise."""
-        entries = [path for path in checkout.others() if not self._is_shared(path)]
-        present = scan(checkout.root, entries)
+        present = scan(checkout.root, self._unshared(checkout.others()))
         times = {path: file.time for path, file in self.files.items()}
         found = {path: file for path, file in present.items() if times.get(path) != file.time}
         for path in checkout.pinned:
@@ -81,41 +85,34 @@ class LocalFiles:
 
     def originals(self) -> list[Path]:
         """List the checkout's untracked files and folders that hold anything of the user's and are not shared."""
-        origin = self._origin
-        entries = [path for path in origin.others() if not self._is_shared(path)]
-        return [origin.root / entry for entry in entries if not all(map(self._is_built, scan(origin.root, [entry])))]
+        root = self._origin.root
+        entries = self._unshared(self._origin.others())
+        return [root / entry for entry in entries if not all(map(_is_built, scan(root, [entry])))]
 
     def new_in_shared(self) -> list[str]:
         """List the files that have appeared in the shared folders since the run began."""
-        return [
-            os.path.relpath(path, self._origin.root) for path in sorted(set(self._in_shared()) - self._first_shared)
-        ]
+        return sorted(set(self._in_shared()) - self._first_shared)
 
     def withdraw(self, root: Path) -> None:
         """Remove a folder's copies of the small files, where secrets are, so that none outlives its original."""
         small = (path for path, file in self.files.items() if file.size <= _SMALL_FILE)
         remove_inside(root, sorted(small, key=lambda path: path.count("/"))[:_MOST_WITHDRAWN])
 
-    def _is_built(self, path: str) -> bool:
-        """Tell whether a file is build output or generated code, which goes stale when the tree changes."""
-        rows = map(artifacts.by_name, covering(path))
-        is_code = ecosystems.of(path) is not ecosystems.OTHER and not _HANDWRITTEN.search(path)
-        return is_code or any(row and row.kind == "output" for row in rows)
-
-    def _is_shared(self, path: str) -> bool:
-        return any(f"{path}/".startswith(f"{each}/") for each in self.shared)
+    def _unshared(self, paths: Iterable[str]) -> list[str]:
+        folders = tuple(f"{each}/" for each in self.shared)
+        return [path for path in paths if not f"{path}/".startswith(folders)]
 
     def _in_shared(self) -> Iterator[str]:
         for each in self.shared:
-            for folder, folders, names in os.walk(self._origin.root / each):
-                folders[:] = [name for name in folders if name not in WRITTEN_IN_USE]
-                yield from (f"{folder}/{name}" for name in names)
+            for name, status in files.walk(f"{self._origin.root}/{each}/", WRITTEN_IN_USE):
+                if not stat.S_ISDIR(status.st_mode):
+                    yield name.removeprefix(f"{self._origin.root}/")
 
     def _listed(self, globs: Iterable[str], setting: str) -> Iterator[str]:
         """List the untracked files and folders that a setting names."""
         origin = self._origin
         for pattern in globs:
-            if not pattern or Path(pattern).is_absolute() or ".." in Path(pattern).parts:
+            if not pattern or pattern.startswith("/") or ".." in pattern.split("/"):
                 raise RalphError(f"`[worktree] {setting}` cannot hold `{pattern}`.", "Give paths inside the project.")
             for path in map(origin.relative, origin.folder.glob(pattern.rstrip("/"))):
                 yield from origin.git.fields("ls-files", "-z", "--others", "--directory", "--", path)
@@ -145,8 +142,7 @@ def within(wanted: Files, allowance: int) -> dict[str, LocalFile]:
 def store(folder: Path, wanted: Files) -> dict[str, LocalFile]:
     """Copy files into a folder, and return them as they are there."""
     place(folder, wanted)
-    stored = {path: replace(file, source=folder / path) for path, file in wanted.items()}
-    return {path: file for path, file in stored.items() if os.path.lexists(file.source)}
+    return {path: replace(file, source=folder / path) for path, file in wanted.items() if files.stamp(folder / path)}
 
 
 def stored_in(folder: Path) -> dict[str, LocalFile]:
@@ -161,7 +157,8 @@ def place(root: Path, wanted: Files, moved_from: Path | None = None) -> None:
     """
     for path, file in wanted.items():
         target = root / path
-        is_there = target.is_symlink() if file.is_shared else _time_of(target) == file.time
+        _, time = files.stamp(target) or (0, None)
+        is_there = target.is_symlink() if file.is_shared else time == file.time
         if is_there or behind_links(root, [path]):
             continue
         with contextlib.suppress(PermissionError, FileNotFoundError, FileExistsError, NotADirectoryError):
@@ -197,6 +194,12 @@ def is_tracked(root: Path, path: str, untracked: set[str]) -> bool:
     return untracked.isdisjoint([f"{path}/", *covering(path)]) and os.path.lexists(root / path)
 
 
+def _is_built(path: str) -> bool:
+    """Tell whether a file is build output or generated code, which goes stale when the tree changes."""
+    is_code = ecosystems.of(path) is not ecosystems.OTHER and not _HANDWRITTEN.search(path)
+    return is_code or any(artifacts.by_name(each).kind == "output" for each in covering(path))
+
+
 def _walk(root: Path, path: str, links: tuple[Path, ...]) -> Iterator[tuple[str, LocalFile]]:
     """List the files at a path. A link that would lead out of a copy of `root` stands for what it leads to."""
     file = root / path
@@ -205,7 +208,7 @@ def _walk(root: Path, path: str, links: tuple[Path, ...]) -> Iterator[tuple[str,
     with contextlib.suppress(OSError, RuntimeError):  # it cannot be read, or is a link to nowhere or to itself
         source = file
         status = file.lstat()
-        if stat.S_ISLNK(status.st_mode) and (links or not _stays_inside(path, file.readlink())):
+        if stat.S_ISLNK(status.st_mode) and (links or _leads_out(path, file)):
             source = file.resolve()
             status = file.stat()
             if source in links or root.is_relative_to(source):
@@ -216,19 +219,11 @@ def _walk(root: Path, path: str, links: tuple[Path, ...]) -> Iterator[tuple[str,
             if not (is_worktree or artifacts.is_remade(root, path)):
                 for child in file.iterdir():
                     yield from _walk(root, f"{path}/{child.name}", links)
-        elif (stat.S_ISREG(status.st_mode) or source.is_symlink()) and not _is_made_file(path):
+        elif (stat.S_ISREG(status.st_mode) or source.is_symlink()) and artifacts.by_name(
+            path
+        ).kind not in artifacts.REMADE:
             yield path, LocalFile(source, max(status.st_size, BLOCK), status.st_mtime_ns)
 
 
-def _time_of(file: Path) -> int | None:
-    stamp = files.stamp(file)
-    return stamp[1] if stamp else None
-
-
-def _stays_inside(path: str, target: Path) -> bool:
-    return not posixpath.normpath(posixpath.join(posixpath.dirname(path), target)).startswith(("/", ".."))
-
-
-def _is_made_file(path: str) -> bool:
-    row = artifacts.by_name(path)
-    return row is not None and row.kind in ("packages", "cache")
+def _leads_out(path: str, link: Path) -> bool:
+    return os.path.normpath(Path(path).parent / link.readlink()).startswith(("/", ".."))

@@ -5,13 +5,14 @@ from msgspec import Struct
 from ralph.system.files import FileName
 
 Edits = dict[str, tuple[bytes | None, bytes | None]]  # pinned files, before and after
+Pinned = dict[str, bytes | None]  # their content, or None for one that is missing
 
 
-class CallResult(Struct, frozen=True):
+class CallResult(Struct):
     """A folder as an agent left it."""
 
     purpose: str
-    tree: str
+    tree: str = ""
     edits: Edits = {}  # they are in no tree
     restored: list[str] = []  # the user's files that the agent had removed
     overwritten: dict[str, str] = {}  # the untracked ones that it changed, with the place of the old version

@@ -119,7 +119,7 @@ class Supplies:
     def hide_from_git(self, folder: Folder) -> None:
         """Keep `git status` in a folder from listing what it was given, until its repository is next reset."""
         given = {*Installed(folder.checkout).paths(), *self.local().named, *self.local().shared}
-        folder.repository.git.exclude(*(f"/{glob.escape(path)}" for path in given))
+        folder.own.exclude(*(f"/{glob.escape(path)}" for path in given))
 
     def prepare(self, config: Config, folder: Path, variables: Mapping[str, str]) -> bool:
         """Run `[quality] prepare` in a project's folder, and tell whether there is any. Raises `SetupFailed`."""

@@ -111,7 +111,7 @@ class LiveCheck:
                 return request
 
     def _look(self, scratch: Path) -> FrozenWork:
-        return self._workspace.look(self._job.key, Path(tempfile.mkdtemp(dir=scratch)))[1]
+        return self._workspace.look(self._job.key, Path(tempfile.mkdtemp(dir=scratch)))
 
     def _verify(self, work: FrozenWork, cancel: threading.Event) -> Feedback:
         job, verifier = self._job, Verifier(self._job.trees)

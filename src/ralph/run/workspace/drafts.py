@@ -2,7 +2,6 @@
 
 import shutil
 import threading
-from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
@@ -47,11 +46,8 @@ class Draft(Struct, frozen=True):
 class Drafts:
     def __init__(self, path: Path) -> None:
         self._file = StateFile(path, dict[str, Draft])
+        self._drafts = self._file.get() or {}
         self._lock = threading.Lock()
-
-    @cached_property
-    def _drafts(self) -> dict[str, Draft]:
-        return self._file.get() or {}
 
     def all(self) -> list[Draft]:
         with self._lock:

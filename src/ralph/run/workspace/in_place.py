@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ralph.journal.events import Emit, Notice
 from ralph.run.workspace.drafts import Draft, Tip
 from ralph.run.workspace.main_checkout import MainCheckout, would_overwrite
-from ralph.run.workspace.workspaces import Absorb, Workspace, extend, keep_cut_off, report, report_recovery
+from ralph.run.workspace.workspaces import Absorb, Workspace, conclude, extend, keep_cut_off, report_recovery
 from ralph.system import files
 from ralph.system.repo import obstacles, worktrees
 from ralph.system.repo.checkout import Checkout
@@ -34,8 +34,9 @@ class InPlace(Workspace):
 
     def __init__(self, main: MainCheckout, supplies: Supplies) -> None:
         super().__init__(main, main.checkout, supplies)
-        if git := AgentCall(self.checkout).git:
-            self.variables = pushes.forbidding(git)
+        self._call = AgentCall(self.checkout)
+        if self._call.git:
+            self.variables = pushes.forbidding(self._call.git)
 
     def take(self, key: str, onto: Tip | None = None) -> Draft:
         main = self.main
@@ -45,11 +46,10 @@ class InPlace(Workspace):
         if other and other.key != key and (ref := main.lift(other)):
             checkout.warn_later(f"Unfinished work on another task was taken out of the checkout, into {ref}.")
         draft = self._on_top(key, tip)
-        if not draft.is_empty and not draft.in_place:  # the user may have made files since it was last here
-            in_the_way = obstacles.in_files(checkout, checkout.changes(tip.tree, draft.tree))
-            if in_the_way:
-                raise would_overwrite("Unfinished work is to be put back into the checkout", in_the_way.values())
         if not draft.in_place:
+            # The user may have made files since it was last here.
+            if in_the_way := obstacles.in_files(checkout, checkout.changes(tip.tree, draft.tree)):
+                raise would_overwrite("Unfinished work is to be put back into the checkout", in_the_way.values())
             draft = replace(draft, in_place=True, ignored=tuple(checkout.ignored()), folder=str(checkout.folder))
             main.drafts.save(draft)
             self.show(tip, draft.tree)
@@ -64,23 +64,19 @@ class InPlace(Workspace):
 
     @contextlib.contextmanager
     def call(self, key: str, emit: Emit, absorb: Absorb) -> Iterator[None]:
-        call = AgentCall(self.checkout)
         drafts = self.main.drafts
-        call.begin(_WORK + key, drafts[key].untracked)
+        self._call.begin(_WORK + key, drafts[key].untracked)
         try:
             yield
         finally:
-            if result := call.end():
+            if result := self._call.end():
                 extend(drafts, key, result)
-                draft, result = _sort_out(self.checkout, drafts[key], result)
-                drafts.save(draft)
+                draft = drafts.save(_sort_out(self.checkout, drafts[key], result))
                 self.supplies.notice_edits(draft.base.tree)
-                report(result, emit)
-                if result.edits:
-                    absorb(result.edits)
+                conclude(result, emit, absorb)
                 if result.pulled:
                     self.main.settle()
-                call.result.clear()
+                self._call.result.clear()
 
     def discard(self, key: str) -> str:
         main = self.main
@@ -93,7 +89,7 @@ class InPlace(Workspace):
         return ref
 
     def _view(self, scratch: Path) -> Checkout:
-        return AgentCall(self.checkout).look(scratch)
+        return self._call.look(scratch)
 
 
 @contextlib.contextmanager
@@ -106,8 +102,7 @@ def guarded(checkout: Checkout, emit: Emit, absorb: Absorb) -> Iterator[None]:
     finally:
         if result := call.end():
             _undo(checkout, result, emit)
-            report(result, emit)
-            absorb(result.edits)
+            conclude(result, emit, absorb)
             call.result.clear()
 
 
@@ -137,8 +132,7 @@ def _recover_call(main: MainCheckout, checkout: Checkout, emit: Emit) -> None:
         _undo(checkout, result, emit)
     elif draft := extend(main.drafts, result.purpose.removeprefix(_WORK), result):
         keep_cut_off(checkout, draft, emit)
-    report(result, emit)
-    main.hold(result.edits)
+    conclude(result, emit, main.hold)
     call.result.clear()
 
 
@@ -155,31 +149,30 @@ def _undo(checkout: Checkout, result: CallResult, emit: Emit) -> None:
     emit(Notice(text, "warning"))
 
 
-def _sort_out(checkout: Checkout, draft: Draft, result: CallResult) -> tuple[Draft, CallResult]:
-    """Decide whose the files are that changed during a call although no snapshot follows them."""
-    changed = dict(result.overwritten)
-    warnings = list(result.warnings)
+def _sort_out(checkout: Checkout, draft: Draft, result: CallResult) -> Draft:
+    """Decide whose the files are that changed during a call although no snapshot follows them.
+
+    Those that need no word on their old version leave the result's `overwritten`.
+    """
     off_limits = {}
     adopted = []
-    for path, copy in result.overwritten.items():
-        if checkout.foreign.made_by_gate(path):  # now the agent has made it, unless by running that gate
-            del changed[path]
+    for path, copy in list(result.overwritten.items()):
+        if path in checkout.foreign.made_by_gates:  # now the agent has made it, unless by running that gate
+            del result.overwritten[path]
             if not _REPORT.fullmatch(path):
                 adopted.append(path)
         elif _is_as_good_as_removed(checkout, path, Path(copy)):
-            del changed[path]
-            theirs = f"{copy}.agent"
-            shutil.copy2(checkout.root / path, theirs)
+            del result.overwritten[path]
+            theirs = shutil.copy2(checkout.root / path, f"{copy}.agent")
             files.write(checkout.root / path, Path(draft.borrowed.get(path, copy)).read_bytes())
-            text = f"Your {path} was replaced during the agent's call; Ralph put it back."
-            warnings.append(f"{text} The new version, the agent's unless you wrote it, is {theirs}.")
+            result.warnings.append(
+                f"Your {path} was replaced during the agent's call; Ralph put it back. "
+                f"The new version, the agent's unless you wrote it, is {theirs}."
+            )
         elif paths.is_source(path) or path in checkout.masked:
             off_limits[path] = copy
-    if adopted:
-        checkout.foreign.release(adopted)
-        draft = replace(draft, tree=checkout.snapshot())
-    draft = replace(draft, borrowed=off_limits | draft.borrowed)
-    return draft, replace(result, overwritten=changed, warnings=warnings)
+    checkout.foreign.release(adopted)
+    return replace(draft, tree=checkout.snapshot() if adopted else draft.tree, borrowed=off_limits | draft.borrowed)
 
 
 def _is_as_good_as_removed(checkout: Checkout, path: str, copy: Path) -> bool:

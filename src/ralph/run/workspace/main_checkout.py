@@ -34,16 +34,11 @@ class MainCheckout:
         self.user_may_edit = False  # the agents work elsewhere, and the user may go on editing here
         self.held = StateFile(checkout.state / "held", list[Edits])
         self._drafted: set[str] = set()
-        self._edited: set[str] = set()
+        self.edited: set[str] = set()  # the user's uncommitted edits, at the last look
 
     @property
     def git(self) -> Git:
         return self.checkout.git
-
-    @property
-    def has_edits(self) -> bool:
-        """Whether the last look found uncommitted edits of the user's."""
-        return bool(self._edited)
 
     @cached_property
     def is_own(self) -> Callable[[str], bool]:
@@ -63,7 +58,8 @@ class MainCheckout:
         def is_followed(path: str) -> bool:
             if path in checkout.pinned:
                 return pinned
-            return path not in untracked and (path in work or self._takes(path))
+            is_taken = self.is_own(path) and (checkout.is_user_repo or path not in checkout.foreign)
+            return path not in untracked and (path in work or is_taken)
 
         present = checkout.snapshot(adopt=False, include=is_followed)
         self._drafted = set(work)
@@ -75,9 +71,9 @@ class MainCheckout:
 
     def check(self, changes: list[FileChange]) -> None:
         """Refuse to work among the user's edits: they would be verified, and committed, as the agent's."""
-        self._edited = {each.path for each in changes if not self._is_ours(each.path)}
-        if self._edited and not self.user_may_edit:
-            raise uncommitted(sorted(self._edited))
+        self.edited = {each.path for each in changes if not self._is_ours(each.path)}
+        if self.edited and not self.user_may_edit:
+            raise uncommitted(sorted(self.edited))
 
     def settle(self, *, pinned: bool = False, message: str = "") -> Tip:
         """Take in what happened here while no agent ran, and commit Ralph's own files."""
@@ -85,17 +81,17 @@ class MainCheckout:
             self.follow_branch()
             work, others = self.survey(pinned=pinned)
             self.check(others)
+            signs = self.home.is_user_repo
             if not self.tip.commit:
-                first = self.git.commit(self.tip.tree, [], "chore: start", sign=self.checkout.is_user_repo)
-                self.git("update-ref", "HEAD", first)
+                self.git("update-ref", "HEAD", self.git.commit(self.tip.tree, [], "chore: start", sign=signs))
                 work, others = self.survey(pinned=pinned)
-            if ours := {each.path: each.new for each in others if each.path not in self._edited}:
+            if ours := {each.path: each.new for each in others if each.path not in self.edited}:
                 tree = self.checkout.overlay(self.tip.tree, ours)
                 message = message or f"chore: record {listing(ours, 4)}"
-                commit = self.git.commit(tree, [self.tip.commit], message, sign=self.checkout.is_user_repo)
+                commit = self.git.commit(tree, [self.tip.commit], message, sign=signs)
                 self._move(Tip(commit, tree), message)
             if draft := self.drafts.in_place():
-                whole = self.checkout.overlay(self.tip.tree, work) if self._edited else self.checkout.indexed()
+                whole = self.checkout.overlay(self.tip.tree, work) if self.edited else self.checkout.indexed()
                 self.drafts.save(replace(draft, base=self.tip, tree=whole))
             return self.tip
 
@@ -126,8 +122,7 @@ class MainCheckout:
 
     def hold(self, edits: Edits) -> None:
         """Keep a dead run's edits to the plan until a run on that plan can look at them."""
-        if edits:
-            self.held.put([*(self.held.get() or []), edits])
+        self.held.put([*(self.held.get() or []), edits])
 
     def follow_branch(self) -> None:
         """Keep `checkout` on the run's branch when the user, beside private workspaces, leaves it or comes back."""
@@ -185,9 +180,6 @@ class MainCheckout:
         self.checkout.advance(self.tip.commit, Shift(self.tip.tree, tip.tree, tip.commit), f"ralph: {message}")
         self.tip = tip
 
-    def _takes(self, path: str) -> bool:
-        return self.is_own(path) and (self.checkout.is_user_repo or path not in self.checkout.foreign)
-
     def _is_ours(self, path: str) -> bool:
         mixed = path in self._drafted and self.checkout.is_user_repo  # with an attempt's edits, which are not verified
         return path in self.checkout.pinned or (self.is_own(path) and not mixed)
@@ -205,7 +197,7 @@ class MainCheckout:
             )
         clashes: set[str] = set()
         if not self.drafts.in_place():  # else the files are the work already
-            clashes.update(self._edited.intersection(each.path for each in changes))
+            clashes.update(self.edited.intersection(each.path for each in changes))
             clashes.update(obstacles.in_files(self.checkout, changes).values())
         if self.checkout.is_user_repo:
             clashes.update(obstacles.in_index(self.git, self.tip.tree, changes))

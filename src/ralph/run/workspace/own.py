@@ -10,15 +10,18 @@ from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 
 _PATTERNS = (
-    *("ralph.toml", "claude.md", "agents.md", ".wralph/config.yaml", ".wralph/.gitignore"),
-    *(baseline.FILE.lower(), ".ralph/prompts/*.md"),
-    *(
-        "plans/spec.md",
-        "plans/tasks.json",
-        "plans/progress.txt",
-        "plans/tasks.[0-9]*.json",
-        "plans/progress.[0-9]*.txt",
-    ),
+    "ralph.toml",
+    "claude.md",
+    "agents.md",
+    ".wralph/config.yaml",
+    ".wralph/.gitignore",
+    baseline.FILE.lower(),
+    ".ralph/prompts/*.md",
+    "plans/spec.md",
+    "plans/tasks.json",
+    "plans/progress.txt",
+    "plans/tasks.[0-9]*.json",
+    "plans/progress.[0-9]*.txt",
 )
 
 
@@ -36,7 +39,7 @@ def remember(folder: Path, paths: Iterable[Path | str]) -> None:
 def test(checkout: Checkout) -> Callable[[str], bool]:
     """Make a function that tells whether a path in the checkout's trees is Ralph's own. All of a shadow is."""
     written = _note(checkout.state).get() or {}
-    prefix = checkout.relative("_")[:-1]
+    prefix = checkout.prefix
 
     def is_own(path: str) -> bool:
         file = checkout.root / path

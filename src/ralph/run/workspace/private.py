@@ -1,7 +1,6 @@
 """Private workspaces for a run's agents. Nothing lives only in one: its files can be set from a draft at any time."""
 
 import contextlib
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -9,11 +8,10 @@ from msgspec.structs import replace
 
 from ralph.agents import instructions
 from ralph.journal.events import Emit
-from ralph.run.workspace import uncommittable
 from ralph.run.workspace.drafts import Draft, Tip
 from ralph.run.workspace.main_checkout import MainCheckout
 from ralph.run.workspace.outside_changes import OutsideChanges
-from ralph.run.workspace.workspaces import Absorb, FrozenWork, Workspace, extend, keep_cut_off, report, report_recovery
+from ralph.run.workspace.workspaces import Absorb, Workspace, conclude, extend, keep_cut_off, report_recovery
 from ralph.system import files, slots
 from ralph.system.repo import rewrites
 from ralph.system.repo.checkout import Checkout
@@ -22,9 +20,7 @@ from ralph.system.repo.git import Git
 from ralph.verify.base_trees import BaseTrees
 from ralph.workspace import folder, local_files
 from ralph.workspace.dependencies import Care, SetupFailed
-from ralph.workspace.folder import Folder
-from ralph.workspace.local_files import Files
-from ralph.workspace.worker import WorkerFolder
+from ralph.workspace.worker import Loan, WorkerFolder
 
 
 class Pool(list[Workspace]):
@@ -45,7 +41,7 @@ class Pool(list[Workspace]):
         """Hold at least so many workspaces. Call it in the thread that opened the pool."""
         while len(self) < count:
             slot = self._stack.enter_context(slots.first_free(_slots(self.main.home.git)))
-            workspace = Private(self, Folder(slot, self.main.home), len(self))
+            workspace = Private(self, WorkerFolder(slot, self.main.home))
             self._stack.callback(workspace.release)
             if not workspace.last:
                 workspace.show(self.main.tip, self.main.tip.tree)
@@ -69,15 +65,14 @@ class Private(Workspace):
 
     in_place = False
 
-    def __init__(self, pool: Pool, place: Folder, number: int) -> None:
-        super().__init__(pool.main, place.checkout, pool.trees.supplies, number)
+    def __init__(self, pool: Pool, place: WorkerFolder) -> None:
+        super().__init__(pool.main, place.checkout, pool.trees.supplies)
         self.checkout.pinned = pool.main.checkout.pinned
         self._pool = pool
         self._folder = place
-        self._worker = WorkerFolder(place)
         self._care: Care = "thorough"  # an agent whose work did not land may have edited the packages
         self._is_collected = False  # the last snapshot has all that an agent did here
-        if loan := self._worker.loan.get():  # an earlier run has left unfinished work here
+        if loan := self._folder.loan.get():  # an earlier run has left unfinished work here
             self.last = loan.purpose
             self.checkout.foreign.add(loan.foreign)
 
@@ -87,12 +82,12 @@ class Private(Workspace):
         others = self.show(draft.base, draft.tree)
         if not is_here:
             self.supplies.clear(self._folder, others)
-            self.checkout.foreign.release(list(self.checkout.foreign))
+            self.checkout.foreign.release(self.checkout.foreign)
         self.checkout.foreign.add(self.supplies.local().files)
         self._set_up_if_possible(draft.tree)
         self._lend_plan()
         if not is_here:
-            there = {path for path in others if os.path.lexists(self.checkout.root / path)}
+            there = set(filter(self.checkout.has, others))
             if self._prepare(draft) or any(there.isdisjoint(covering(path)) for path in self.checkout.foreign):
                 there = set(self.checkout.others())
             draft = replace(draft, ignored=tuple(there))
@@ -104,8 +99,8 @@ class Private(Workspace):
         draft = self.main.drafts.save(replace(draft, folder=str(self.checkout.folder)))
         self.checkout.foreign.add(draft.untracked)
         self.supplies.hide_from_git(self._folder)
-        lent = {path: file.source for path, file in self.supplies.local().files.items()}
-        self._worker.lend(key, draft.base.commit, self._branch, lent, draft.untracked, is_changed=not draft.is_empty)
+        lent = {path: str(file.source) for path, file in self.supplies.local().files.items()}
+        self._folder.lend(Loan(key, self.checkout.indexed(), draft.base.commit, self._branch, [*draft.untracked], lent))
         return draft
 
     def set_up(self, tree: str) -> None:
@@ -116,7 +111,7 @@ class Private(Workspace):
             self._folder.put_back(tree)
 
     def show(self, tip: Tip, tree: str) -> list[str]:
-        self._worker.loan.clear()
+        self._folder.loan.clear()
         if self._holds(self.last):
             self.main.drafts.save(replace(self.main.drafts[self.last], folder=""))
         is_current = self._is_collected
@@ -128,7 +123,7 @@ class Private(Workspace):
         try:
             yield
         finally:
-            _collect(self.main, self._worker, emit, absorb)
+            _collect(self.main, self._folder, emit, absorb)
             self._is_collected = True
 
     def outside_changes(self) -> list[str]:
@@ -136,27 +131,25 @@ class Private(Workspace):
             return self._pool.outside.take_news()
 
     def discard(self, key: str) -> str:
-        draft = self.main.drafts.get(key)
+        drafts = self.main.drafts
         ref = ""
-        if draft:
-            if self._holds(key):
-                self.freeze(key)
-                draft = self.main.drafts[key]
-            kept = self.main.drafts.extra(key)
-            loose = {path: files.read(kept / path) for path in (*draft.hidden, *draft.untracked)}
+        if self._holds(key):
+            self.freeze(key)
+        if draft := drafts.get(key):
+            loose = {path: files.read(drafts.extra(key) / path) for path in (*draft.hidden, *draft.untracked)}
             entries = {path: self.checkout.store(path, data) for path, data in loose.items() if data is not None}
             whole = self.checkout.overlay(draft.tree, entries)
             if whole != draft.base.tree:
                 ref = self.checkout.rescue(whole, "Unfinished work")
-        self.main.drafts.drop(key)
+        drafts.drop(key)
         self._care = "thorough"
         return ref
 
     def release(self) -> None:
         """Leave the folder for the next run. It goes on showing unfinished work, if it holds any."""
-        loan = self._worker.loan.get()
+        loan = self._folder.loan.get()
         if loan and not self.main.drafts.get(loan.purpose):
-            self._worker.loan.clear()
+            self._folder.loan.clear()
         self.supplies.local().withdraw(self.checkout.root)
 
     @property
@@ -181,43 +174,33 @@ class Private(Workspace):
         return True
 
     def _view(self, scratch: Path) -> Checkout:
-        return self._worker.look(scratch)
-
-    def _work(self, checkout: Checkout, draft: Draft, extra: Files) -> FrozenWork:
-        work = super()._work(checkout, draft, extra)
-        return replace(work, objections=(*work.objections, *uncommittable.clashes(self.main, draft)))
-
-    def _keep_extra(self, key: str) -> Files:
-        kept = self.main.drafts.extra(key)
-        extra = super()._keep_extra(key)
-        files.remove_folder(kept)
-        return local_files.store(kept, extra)
+        return self._folder.look(scratch)
 
     def _lend_plan(self) -> None:
         """Give the agent the plan as it is now, and the documents and instructions that git does not track."""
-        root = self.checkout.root
-        documents = [path for path in self._pool.documents if not os.path.lexists(root / path)]
-        self.checkout.foreign.add(documents)
-        for source, paths in (self.main.checkout, self.checkout.pinned), (self.main.home, documents):
-            for path in (each for each in list(paths) if not each.startswith("../")):
-                data = files.read(source.root / path)
-                if data is not None and data != files.read(root / path):
-                    files.remove(root / path)
-                    files.write(root / path, data)
+        checkout = self.checkout
+        documents = [path for path in self._pool.documents if not checkout.has(path)]
+        checkout.foreign.add(documents)
+        wanted = self.main.checkout.contents(list(checkout.pinned)) | self.main.home.contents(documents)
+        for path, data in wanted.items():
+            file = checkout.root / path
+            if data is not None and not path.startswith("../") and data != files.read(file):
+                files.remove(file)
+                files.write(file, data)
 
 
 def recover(main: MainCheckout, emit: Emit) -> None:
     """Take in what was done in the folders that hold unfinished work: by an agent whose run died, or by the user."""
     for slot in slots.unused(_slots(main.git)):
-        worker = WorkerFolder(Folder(slot, main.home))
+        worker = WorkerFolder(slot, main.home)
         checkout = worker.checkout
         loan = worker.loan.get()
         draft = loan and main.drafts.get(loan.purpose)
         if not (loan and draft and draft.folder == str(checkout.folder) and checkout.folder.is_dir()):
-            worker.folder.forget_unfinished()
+            worker.forget_unfinished()
             worker.loan.clear()
             continue
-        worker.folder.repair_index(loan.tree)
+        worker.repair_index(loan.tree)
         checkout.recover()
         rewrites.undo(checkout)
         report_recovery(checkout, emit)
@@ -240,9 +223,7 @@ def _collect(main: MainCheckout, worker: WorkerFolder, emit: Emit, absorb: Absor
     result = worker.collect(loan)
     if result.tree != loan.tree:
         extend(main.drafts, loan.purpose, result)
-    report(result, emit)
-    if result.edits:
-        absorb(result.edits)
+    conclude(result, emit, absorb)
     worker.settle(loan, result)
 
 

@@ -8,7 +8,7 @@ from ralph.run.workspace.drafts import Draft
 from ralph.run.workspace.main_checkout import MainCheckout
 from ralph.system import files
 from ralph.system.repo import merging, obstacles, submodules
-from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.checkout import Checkout, FileChange
 from ralph.system.repo.git import Git
 from ralph.system.repo.submodule_work import is_published, snapshot_parent
 from ralph.text import listing
@@ -17,29 +17,34 @@ from ralph.verify.rules import hidden
 _LARGEST_FILE = 100 * 2**20
 
 
-def objections(checkout: Checkout, draft: Draft) -> list[Finding]:
+def objections(checkout: Checkout, draft: Draft) -> Iterator[Finding]:
     """Find what the work needs that its commit could not hold."""
-    cure = "Resolve the conflict so that both sides work."
-    unresolved = merging.unresolved(checkout.git, draft.tree, draft.conflicts)
-    found = [Finding("merge", f"{path} still holds conflict markers.", cure) for path in unresolved]
+    for path in merging.unresolved(checkout.git, draft.tree, draft.conflicts):
+        yield Finding("merge", f"{path} still holds conflict markers.", "Resolve the conflict so that both sides work.")
     if not checkout.is_user_repo:
-        return found
-    found += _edits_to_the_users_files(checkout, draft)
+        return
+    for path, copy in draft.borrowed.items():
+        is_masked = path in checkout.masked
+        if (is_masked or path in checkout.foreign) and files.read(checkout.root / path) != files.read(Path(copy)):
+            why = "holds edits that the user hides from git" if is_masked else "is the user's untracked file"
+            cure = f"Restore it from {copy}, and put your code in another file."
+            yield Finding("untracked", f"{path} {why}, so a change to it cannot be committed.", cure)
     if edited := [path for path, inner, commit in _moved_submodules(checkout, draft) if snapshot_parent(inner, commit)]:
         cure = "A commit here cannot hold them. Commit them inside the submodule if the task needs them, or undo them."
-        found.append(Finding("submodule", f"There are uncommitted edits in the submodule {listing(edited)}.", cure))
-    if huge := _huge(checkout, draft):
+        yield Finding("submodule", f"There are uncommitted edits in the submodule {listing(edited)}.", cure)
+    # What counts is what git stores of a file, which with LFS is little.
+    added = _added(checkout, draft)
+    if huge := [each.path for each in added if each.new and (checkout.git.size(each.new.blob) or 0) > _LARGEST_FILE]:
         cure = "Forges refuse such a file, and history keeps it for good. Delete it, or have git ignore it."
-        found.append(Finding("size", f"{listing(huge)} is larger than {_LARGEST_FILE // 2**20} MB.", cure))
+        yield Finding("size", f"{listing(huge)} is larger than {_LARGEST_FILE // 2**20} MB.", cure)
     if draft.hidden:
-        found.append(hidden.finding(list(draft.hidden)))
-    return found
+        yield hidden.finding(list(draft.hidden))
 
 
 def clashes(main: MainCheckout, draft: Draft) -> list[Finding]:
     """Find the new files that could not land, since the user has an untracked one in that place."""
-    new = [each for each in main.checkout.changes(draft.base.tree, draft.tree) if each.old is None]
-    found = set(obstacles.in_files(main.checkout, new).values()) - main.checkout.pinned
+    checkout = main.checkout
+    found = set(obstacles.in_files(checkout, _added(checkout, draft)).values()) - checkout.pinned
     if not found:
         return []
     with main.lock:  # a landing may be bringing such a file
@@ -51,39 +56,20 @@ def clashes(main: MainCheckout, draft: Draft) -> list[Finding]:
     ]
 
 
-def concerns(checkout: Checkout, draft: Draft) -> list[Concern]:
+def concerns(checkout: Checkout, draft: Draft) -> tuple[Concern, ...]:
     """Name the submodule commits that a fresh clone could not fetch."""
-    return [
+    return tuple(
         Concern("environment", f"The commit {commit[:7]} of the submodule {path} is on no remote. Push it first.")
         for path, inner, commit in _moved_submodules(checkout, draft)
         if not is_published(inner, commit)
-    ]
+    )
 
 
-def _edits_to_the_users_files(checkout: Checkout, draft: Draft) -> list[Finding]:
-    found = []
-    for path, copy in draft.borrowed.items():
-        if files.read(checkout.root / path) == files.read(Path(copy)):
-            continue
-        if path in checkout.masked:
-            why = "holds edits that the user hides from git"
-        elif path in checkout.foreign:
-            why = "is the user's untracked file"
-        else:
-            continue
-        cure = f"Restore it from {copy}, and put your code in another file."
-        found.append(Finding("untracked", f"{path} {why}, so a change to it cannot be committed.", cure))
-    return found
+def _added(checkout: Checkout, draft: Draft) -> list[FileChange]:
+    return [each for each in checkout.changes(draft.base.tree, draft.tree) if each.old is None]
 
 
 def _moved_submodules(checkout: Checkout, draft: Draft) -> Iterator[tuple[str, Git, str]]:
     for change in checkout.changes(draft.base.tree, draft.tree):
         if change.new and change.new.is_submodule and (inner := submodules.at(checkout.root / change.path)):
             yield change.path, inner, change.new.blob
-
-
-def _huge(checkout: Checkout, draft: Draft) -> list[str]:
-    """List the new files that are too large by what git stores of them, which with LFS is little."""
-    changes = checkout.changes(draft.base.tree, draft.tree)
-    added = {each.path: each.new.blob for each in changes if each.new and not each.old}
-    return [path for path, blob in added.items() if (checkout.git.size(blob) or 0) > _LARGEST_FILE]

@@ -12,11 +12,12 @@ from ralph.journal.events import Concern, Emit, Finding, Notice
 from ralph.run.workspace import uncommittable
 from ralph.run.workspace.drafts import Draft, Drafts, Tip
 from ralph.run.workspace.main_checkout import MainCheckout
+from ralph.system import files
 from ralph.system.repo import merging, rewrites
 from ralph.system.repo.checkout import Checkout
 from ralph.text import listing
 from ralph.verify.rules import hidden
-from ralph.workspace import adoption
+from ralph.workspace import adoption, local_files
 from ralph.workspace.dependencies import SetupFailed
 from ralph.workspace.in_place import backups
 from ralph.workspace.local_files import Files
@@ -41,11 +42,10 @@ class Workspace(ABC):
 
     in_place: bool
 
-    def __init__(self, main: MainCheckout, checkout: Checkout, supplies: Supplies, number: int = 0) -> None:
+    def __init__(self, main: MainCheckout, checkout: Checkout, supplies: Supplies) -> None:
         self.main = main
         self.checkout = checkout
         self.supplies = supplies
-        self.number = number
         self.variables: dict[str, str] = {}  # for its agents
         self.last = ""  # the key of the draft that was here last
 
@@ -75,27 +75,29 @@ class Workspace(ABC):
 
     def freeze(self, key: str) -> FrozenWork:
         """Give the work on a task, which this folder holds. After that the folder may move on."""
-        extra = self._keep_extra(key)
-        draft = self.main.drafts[key]
-        draft = self._with_hidden(self.checkout, draft) if extra else replace(draft, hidden=())
-        return self._work(self.checkout, self.main.drafts.save(draft), extra)
+        drafts = self.main.drafts
+        extra = self.supplies.local().differing(self.checkout)
+        if not self.in_place:
+            files.remove_folder(drafts.extra(key))
+            extra = local_files.store(drafts.extra(key), extra)
+        draft = self._with_hidden(self.checkout, drafts[key]) if extra else replace(drafts[key], hidden=())
+        return self._work(self.checkout, drafts.save(draft), extra)
 
-    def look(self, key: str, scratch: Path) -> tuple[Checkout, FrozenWork]:
-        """Give the work as it stands during a call, and a view of the folder whose snapshots leave no trace."""
+    def look(self, key: str, scratch: Path) -> FrozenWork:
+        """Give the work as it stands during a call. That leaves no trace in the folder's snapshots."""
         view = self._view(scratch)
         draft = replace(self._with_hidden(view, self.main.drafts[key]), tree=view.indexed())
-        return view, self._work(view, draft, self.supplies.local().differing(view))
+        return self._work(view, draft, self.supplies.local().differing(view))
 
     @abstractmethod
     def _view(self, scratch: Path) -> Checkout:
         """Give a view of the folder whose snapshot is the tree that the call would end with now."""
 
-    def _keep_extra(self, key: str) -> Files:
-        return self.supplies.local().differing(self.checkout)
-
     def _work(self, checkout: Checkout, draft: Draft, extra: Files) -> FrozenWork:
-        objections = tuple(uncommittable.objections(checkout, draft))
-        return FrozenWork(draft.base, draft.tree, extra, objections, tuple(uncommittable.concerns(checkout, draft)))
+        objections = list(uncommittable.objections(checkout, draft))
+        if not self.in_place:
+            objections += uncommittable.clashes(self.main, draft)
+        return FrozenWork(draft.base, draft.tree, extra, tuple(objections), uncommittable.concerns(checkout, draft))
 
     def _with_hidden(self, checkout: Checkout, draft: Draft) -> Draft:
         allowed = self.supplies.config.rules.allow_ignored
@@ -149,11 +151,11 @@ def report_recovery(checkout: Checkout, emit: Emit) -> None:
     checkout.warnings.clear()
 
 
-def report(result: CallResult, emit: Emit) -> None:
-    """Tell the user what happened to their files and refs during a call."""
+def conclude(result: CallResult, emit: Emit, absorb: Absorb) -> None:
+    """Tell the user what happened to their files and refs during a call, and hand on the edits to the plan."""
     for text in result.notices:
         emit(Notice(text))
-    warnings = backups.warnings("the agent's call", result.restored, result.overwritten, lost=[]) + result.warnings
+    warnings = [*backups.Damage(result.restored, result.overwritten).warnings(), *result.warnings]
     if result.hooks:
         warnings.append(f"The agent changed {listing(result.hooks)}; Ralph put that back.")
     if result.orphans:
@@ -161,3 +163,5 @@ def report(result: CallResult, emit: Emit) -> None:
         warnings.append(f"Branches or stashes were dropped during the agent's call. They are kept in {refs}.")
     for text in warnings:
         emit(Notice(text, "warning"))
+    if result.edits:
+        absorb(result.edits)

@@ -8,7 +8,7 @@ import copy
 import functools
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from msgspec import Struct
@@ -82,6 +82,14 @@ class Checkout(PrivateIndex):
         """Give the name in a tree of a path that is absolute or relative to the project."""
         return _relative(self.root, self.folder, path)
 
+    def has(self, path: str) -> bool:
+        """Tell whether anything is at a path, be it only a link to nowhere."""
+        return os.path.lexists(self.root / path)
+
+    def contents(self, paths: Iterable[str]) -> dict[str, bytes | None]:
+        """Read some files. One that is missing gives None."""
+        return {path: files.read(self.root / path) for path in paths}
+
     def untracked(self) -> list[str]:
         """List the files that the last snapshot lacks and git does not ignore, foreign or not. Caches are left out.
 
@@ -133,7 +141,7 @@ class Checkout(PrivateIndex):
 
     def keep(self, tree: str, parent: str | None, ref: str, message: str) -> str:
         """Save a tree under a ref, and return its commit."""
-        commit = self.git.commit(tree, [parent] if parent else [], message)
+        commit = self.git.commit(tree, filter(None, [parent]), message)
         return kept.put(self.git.shared, ref, commit, parent)  # during a call, a worktree's refs are a copy
 
     def rescue(self, tree: str, why: str) -> str:
@@ -149,8 +157,7 @@ class Checkout(PrivateIndex):
     def shift(self, old: str, new: str) -> None:
         """Change the files in which two trees differ, and no others. The caller has kept what this overwrites."""
         if old != new:
-            step = Shift(old, new)
-            self._finish(step, self._log_intent(step))
+            self._finish(self._log_intent(Shift(old, new)))
 
     @contextlib.contextmanager
     def swapped(self, tree: str) -> Iterator[None]:
@@ -162,21 +169,20 @@ class Checkout(PrivateIndex):
         arriving = [each.path for each in self.changes(present, tree) if each.old is None]
         in_the_way = [path for path in arriving if files.stamp(self.root / path)]  # untracked, and to come back too
         self.track(in_the_way)
-        back = Shift(tree, self.indexed())
-        earlier = self._log_intent(back)
+        owed = self._log_intent(Shift(tree, self.indexed()))
         try:
-            self._apply(Shift(back.new, tree))
+            self._apply(Shift(self.indexed(), tree))
             yield
         finally:
-            self._finish(back, earlier)
+            self._finish(owed)
             self.assume(dict.fromkeys(in_the_way))
 
     def advance(self, head: str, step: Shift, message: str) -> None:
         """Move HEAD from `head` to the step's commit, and bring the files and the user's index along."""
         locks.wait(self.git.dir / "index.lock", self.root)
-        earlier = self._log_intent(step)
+        owed = self._log_intent(step)
         self.git("update-ref", "-m", message, "HEAD", step.commit, head)
-        self._finish(step, earlier)
+        self._finish(owed)
 
     def recover(self) -> None:
         """Finish the shifts that a killed Ralph left half done."""
@@ -195,13 +201,14 @@ class Checkout(PrivateIndex):
             self.warn_later(f"Ralph was cut off while it changed files. What it found in them is kept in {ref}.")
 
     def _log_intent(self, step: Shift) -> list[Shift]:
-        earlier = self._unfinished.get() or []
-        self._unfinished.put([*earlier, step])
-        return earlier
+        """Note that a step is owed, and return all that are."""
+        owed = [*(self._unfinished.get() or []), step]
+        self._unfinished.put(owed)
+        return owed
 
-    def _finish(self, step: Shift, earlier: list[Shift]) -> None:
-        self._apply(step)
-        self._unfinished.put(earlier)
+    def _finish(self, owed: list[Shift]) -> None:
+        self._apply(owed.pop())
+        self._unfinished.put(owed)
 
     def _apply(self, step: Shift) -> None:
         shifting.apply(self, step.old, step.new, unfollowed=self.pinned, project=self.folder)

@@ -15,37 +15,29 @@ class ForeignFiles:
     """
 
     def __init__(self) -> None:
-        self._paths: set[str] = set()
-        self._made_by_gates: set[str] = set()
+        self.listed: set[str] = set()  # the very paths that were added, and not those below them
+        self.made_by_gates: set[str] = set()
 
     def __iter__(self) -> Iterator[str]:
-        return iter(sorted(self._paths))
+        return iter(sorted(self.listed))
 
     def __contains__(self, path: str) -> bool:
-        return not self._paths.isdisjoint(covering(path))
-
-    def lists(self, path: str) -> bool:
-        """Tell whether this very path was added, rather than a folder above it."""
-        return path in self._paths
-
-    def made_by_gate(self, path: str) -> bool:
-        return path in self._made_by_gates
+        return not self.listed.isdisjoint(covering(path))
 
     def add(self, paths: Iterable[str], *, made_by_gate: bool = False) -> None:
-        new = set(paths) - self._paths
-        self._paths |= new
+        new = set(paths) - self.listed
+        self.listed |= new
         if made_by_gate:
-            self._made_by_gates |= new
+            self.made_by_gates |= new
 
     def release(self, paths: Iterable[str]) -> None:
         """Let snapshots take these paths again."""
-        released = set(paths)
-        self._paths -= released
-        self._made_by_gates -= released
+        self.listed -= set(paths)
+        self.made_by_gates &= self.listed
 
     def forget_missing(self, root: Path) -> None:
         """Release the names of files that are gone, so that an agent can use them."""
-        self.release([path for path in self._paths if not os.path.lexists(root / path)])
+        self.release(path for path in self.listed if not os.path.lexists(root / path))
 
 
 def behind_links(root: Path, paths: Collection[str]) -> set[str]:

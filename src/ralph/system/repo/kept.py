@@ -40,9 +40,10 @@ def put(git: Git, ref: str, commit: str, base: str | None) -> str:
     return commit
 
 
-def point(git: Git, ref: str, commit: str) -> None:
-    """Point a ref at a commit as it is. Whatever the ref named before stays in its log."""
+def point(git: Git, ref: str, commit: str) -> str:
+    """Point a ref at a commit as it is, and return the ref. Whatever it named before stays in its log."""
     git("update-ref", "--create-reflog", ref, commit)
+    return ref
 
 
 def whole(git: Git, commit: str) -> str:

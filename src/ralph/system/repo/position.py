@@ -1,5 +1,6 @@
 """Where a repository stands: its branches, stash and index, and the merges that are under way."""
 
+import contextlib
 import re
 import shutil
 from pathlib import Path
@@ -19,6 +20,8 @@ class Position(Struct, frozen=True):
     unfinished: list[str]
     in_use: list[str] = []  # the branches of all work trees
     stashes: list[str] = []
+    remotes: dict[str, str] = {}  # the tips of the remote branches
+    settings: bytes | None = None  # the repository's own
 
     @property
     def commit(self) -> str:
@@ -27,21 +30,31 @@ class Position(Struct, frozen=True):
 
 def look(git: Git) -> Position:
     shape = "%(refname) %(objectname) %(if)%(worktreepath)%(then)+%(end)"
-    listed = [line.split(" ") for line in git("for-each-ref", f"--format={shape}", "refs/heads").splitlines()]
-    tips = {name: commit for name, commit, _ in listed}
+    tips: dict[str, str] = {}
+    remotes = {}
+    in_use = []
+    for line in git("for-each-ref", f"--format={shape}", "refs/heads", "refs/remotes").splitlines():
+        name, commit, is_used = line.split(" ")
+        if name.startswith("refs/remotes/"):
+            remotes[name] = commit
+        else:
+            tips[name] = commit
+        if is_used:
+            in_use.append(name)
     branch = "HEAD"
     if current := git.branch():
         branch = f"refs/heads/{current}"
     else:
         tips[branch] = git("rev-parse", "HEAD")
-    reflog = git.dir / "logs" / "HEAD"
     return Position(
         branch=branch,
         tips=tips,
-        reflog_size=reflog.stat().st_size if reflog.exists() else 0,
+        reflog_size=files.size(git.dir / "logs" / "HEAD"),
         unfinished=unfinished(git),
-        in_use=[name for name, _, is_used in listed if is_used],
+        in_use=in_use,
         stashes=stashes(git.common),
+        remotes=remotes,
+        settings=files.read(git.common / "config"),
     )
 
 
@@ -57,10 +70,11 @@ def stashes(common: Path) -> list[str]:
 
 def save_index(git: Git) -> None:
     """Copy the index as it is before an agent's call."""
-    saved_index(git).unlink(missing_ok=True)
-    if (git.dir / "index").exists():
-        saved_index(git).parent.mkdir(exist_ok=True)
-        shutil.copy2(git.dir / "index", saved_index(git))
+    saved = saved_index(git)
+    saved.parent.mkdir(exist_ok=True)
+    saved.unlink(missing_ok=True)
+    with contextlib.suppress(FileNotFoundError):
+        shutil.copy2(git.dir / "index", saved)
 
 
 def saved_index(git: Git) -> Path:
@@ -80,5 +94,5 @@ def tips_among(listed: str) -> list[str]:
 
 def unmerged(git: Git) -> list[str]:
     """List the files of a merge that was left in conflict."""
-    entries = git.ask("ls-files", "-z", "--unmerged")[1].split("\0")[:-1]
+    entries = git.fields("ls-files", "-z", "--unmerged", check=False)
     return sorted({entry.partition("\t")[2] for entry in entries})

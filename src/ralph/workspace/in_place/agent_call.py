@@ -6,41 +6,39 @@ on disk before the agent starts, so that the watchdog can end the call if Ralph 
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from ralph.errors import RalphError
 from ralph.system import artifacts, files
 from ralph.system.files import FileName, StateFile
-from ralph.system.repo import index, position
+from ralph.system.repo import index, kept, position
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.system.repo.hook_files import HookFiles
 from ralph.system.repo.position import Position
 from ralph.workspace import adoption
 from ralph.workspace.in_place import backups, history, private_refs, rewinding
-from ralph.workspace.model import CallResult
+from ralph.workspace.model import CallResult, Pinned
 
 _CLOCK_SLACK = 0.02  # the clock of file times lags a little
 
 
-class CallStart(Struct, frozen=True):
+class CallStart(Struct):
     """A checkout as an agent got it."""
 
     purpose: str
     position: Position | None
     foreign: list[FileName]
     protected: list[FileName]  # the user's untracked files
-    pinned: dict[str, bytes | None]
+    pinned: Pinned
     hooks: HookFiles | None = None
     ignored: list[FileName] = []  # the user's ignored files
     untracked: list[FileName] = []  # files that the attempt has stopped tracking
     moved: dict[FileName, FileName] = {}  # the user's files, from where the agent has put them to where they were
     has_private_refs: bool = False
-    settings: bytes | None = None  # the repository's own
-    remotes: dict[str, str] = {}  # the tips of the remote branches
     began: float = 0
     is_staging_read: bool = False
     notices: list[str] = []  # what an end that was cut off has found so far
@@ -60,23 +58,22 @@ class AgentCall:
         loose = [path for path in checkout.untracked() if path not in checkout.pinned and path not in untracked]
         checkout.foreign.forget_missing(checkout.root)
         checkout.foreign.add([*loose, *untracked])
-        protected, ignored = backups.save(checkout, loose)
-        if self.git:
-            position.save_index(self.git)
+        saved = backups.save(checkout, loose)
         start = CallStart(
             purpose=purpose,
-            position=position.look(self.git) if self.git else None,
+            position=None,
             foreign=list(checkout.foreign),
-            protected=protected,
-            pinned={path: files.read(checkout.root / path) for path in checkout.pinned},
+            protected=saved.untracked,
+            pinned=checkout.contents(checkout.pinned),
             hooks=checkout.hooks,
-            ignored=[path for path in ignored if path not in untracked],
+            ignored=[path for path in saved.ignored if path not in untracked],
             untracked=list(untracked),
-            has_private_refs=bool(self.git and private_refs.suits(self.git)),
-            settings=files.read(self.git.common / "config") if self.git else None,
-            remotes=history.remote_tips(self.git) if self.git else {},
             began=time.time() - _CLOCK_SLACK,
         )
+        if self.git:
+            position.save_index(self.git)
+            start.position = position.look(self.git)
+            start.has_private_refs = private_refs.suits(self.git)
         self._start.put(start)
         index.stage(checkout.git, dict.fromkeys(untracked))  # the agent sees them as it left them
         if self.git and start.has_private_refs:
@@ -101,20 +98,15 @@ class AgentCall:
         checkout.foreign.add(start.foreign)
         checkout.pinned |= set(start.pinned)
         checkout.hooks = start.hooks
-        if not start.is_staging_read and (decided := self._decide_what_is_tracked(start)) != start:
-            start = replace(decided, foreign=list(checkout.foreign), is_staging_read=True)
+        if not start.is_staging_read:
+            self._decide_what_is_tracked(start)
             self._start.put(start)
-        result = CallResult(
-            start.purpose,
-            "",
-            untracked=start.untracked,
-            moved=start.moved,
-            notices=start.notices,
-            warnings=start.warnings,
-        )
+        result = CallResult(start.purpose, untracked=start.untracked, moved=start.moved)
         if self.git and start.position:
-            result = self._restore_git(self.git, start.position, start, result)
-        result = self._restore_files(start, result)
+            self._restore_git(self.git, start.position, start, result)
+        result.notices = start.notices
+        result.warnings = [*(checkout.warnings.get() or []), *start.warnings]
+        self._restore_files(start, result)
         self.result.put(result)
         checkout.warnings.clear()
         for path, (before, _) in result.edits.items():
@@ -130,97 +122,75 @@ class AgentCall:
     def end_late(self, *, keep_commits: bool) -> None:
         """End a call that outlived the watchdog too, as in a power cut. The user may have been here since."""
         start = self._start.get()
-        if start and start.position and self.git and not start.has_private_refs:
-            before = start.position
+        if start and self.git and not start.has_private_refs and (before := start.position):
             now = position.look(self.git)
             if (now.branch, now.commit) != (before.branch, before.commit):
-                if keep_commits:
-                    self._start.clear()
-                    return
-                raise RalphError(
-                    f"HEAD moved from {before.commit[:7]} to {now.commit[:7]} during or after a run that "
-                    "crashed, and Ralph cannot tell whether you or the agent moved it.",
-                    "If the commits are yours, run `ralph loop --fresh`. If they are the agent's, run "
-                    f"`git reset {before.commit[:12]}` on {before.branch.removeprefix('refs/heads/')} "
-                    "and start again: the files stay, and Ralph verifies them.",
-                )
+                if not keep_commits:
+                    raise RalphError(
+                        f"HEAD moved from {before.commit[:7]} to {now.commit[:7]} during or after a run that "
+                        "crashed, and Ralph cannot tell whether you or the agent moved it.",
+                        "If the commits are yours, run `ralph loop --fresh`. If they are the agent's, run "
+                        f"`git reset {before.commit[:12]}` on {before.branch.removeprefix('refs/heads/')} "
+                        "and start again: the files stay, and Ralph verifies them.",
+                    )
+                self._start.clear()
         self.end()
 
-    def _decide_what_is_tracked(self, start: CallStart) -> CallStart:
+    def _decide_what_is_tracked(self, start: CallStart) -> None:
         """Follow the agent's index and the files that it has moved. Call it before either is put back."""
         checkout = self.checkout
-        saved = [*start.protected, *start.ignored]
-        moved = adoption.set_moved_aside(checkout, saved, lambda path: backups.find(checkout, path))
+        saved = start.protected + start.ignored
         known = set(saved)
-        exposed = [path for path in _no_longer_ignored(checkout, saved) if path not in known]
-        checkout.track([path for path in exposed if not self._is_the_users(path, start)])
+
+        def is_the_users(path: str) -> bool:
+            if path in known or path in checkout.foreign.listed:
+                return True
+            # In a folder that is too large to list, only a file's time shows whose it is.
+            return path in checkout.foreign and (checkout.root / path).lstat().st_mtime < start.began
 
         def is_rewound() -> bool:
             assert start.position
             head = private_refs.last_head(checkout.git) if start.has_private_refs else "HEAD"
             return not checkout.git.contains(head, start.position.commit)
 
-        untracked, refused = adoption.follow_index(
+        start.moved = adoption.set_moved_aside(checkout, saved, partial(backups.find, checkout), start.warnings)
+        checkout.track([path for path in _no_longer_ignored(checkout, saved) if not is_the_users(path)])
+        start.untracked = adoption.follow_index(
             checkout,
             checkout.git if checkout.is_user_repo else None,
             start.untracked,
+            start.warnings,
             is_rewound=is_rewound,
-            is_the_users=lambda path: path in known or self._is_the_users(path, start),
+            is_the_users=is_the_users,
         )
-        warnings = start.warnings + adoption.warnings(moved=moved, refused=refused)
-        return replace(start, untracked=untracked, moved=moved, warnings=warnings)
+        start.foreign = list(checkout.foreign)
+        start.is_staging_read = True
 
-    def _is_the_users(self, path: str, start: CallStart) -> bool:
-        """Tell whether a file is the user's. In a folder that is too large to list, only its time shows that."""
-        foreign = self.checkout.foreign
-        if foreign.lists(path):
-            return True
-        return path in foreign and (self.checkout.root / path).lstat().st_mtime < start.began
+    def _restore_git(self, git: Git, before: Position, start: CallStart, result: CallResult) -> None:
+        events = rewinding.since(git, before, private_refs.new_commits(git) if start.has_private_refs else None)
+        start.notices += history.keep_new_commits(self.checkout, git, before, events)
+        start.warnings += history.warnings(git, before, events)
+        result.orphans = [kept.point(git, kept.ref_for(commit), commit) for commit in events.dropped]
+        self._start.put(start)
+        result.unmerged = list(map(adoption.shown, rewinding.restore(git, before, events)))
+        if self.checkout.is_user_repo:
+            result.pulled = list(self.checkout.entries(before.commit, events.base))
 
-    def _restore_git(self, git: Git, before: Position, start: CallStart, result: CallResult) -> CallResult:
-        private = private_refs.new_commits(git) if start.has_private_refs else None
-        events = rewinding.since(git, before, private)
-        notices = history.keep_new_commits(self.checkout, git, before, events)
-        orphans = [history.keep(git, commit) for commit in events.dropped]
-        warnings = history.warnings(before, events)
-        if start.settings is not None:
-            warnings += history.outward_changes(git, start.settings, start.remotes)
-        if notices or warnings:
-            self._start.put(replace(start, notices=start.notices + notices, warnings=start.warnings + warnings))
-        unmerged = rewinding.restore(git, before, events)
-        pulled = self.checkout.entries(before.commit, events.base) if self.checkout.is_user_repo else {}
-        return replace(
-            result,
-            orphans=orphans,
-            unmerged=list(map(adoption.shown, unmerged)),
-            pulled=list(pulled),
-            notices=result.notices + notices,
-            warnings=result.warnings + warnings,
-        )
-
-    def _restore_files(self, start: CallStart, result: CallResult) -> CallResult:
+    def _restore_files(self, start: CallStart, result: CallResult) -> None:
         checkout = self.checkout
-        edits = {}
-        for path, before in start.pinned.items():
+        for path in start.pinned:
             if (checkout.root / path).is_dir():
                 files.set_aside(checkout.root / path, "folder")
             if path in result.pulled:
-                before = checkout.git.read("HEAD", path)
-            if (after := files.read(checkout.root / path)) != before:
-                edits[path] = before, after
-        restored, changed, lost = backups.put_back(checkout, start.protected + start.ignored, set(start.ignored))
-        ignored = {path: changed.pop(path) for path in start.ignored if path in changed}
-        warnings = backups.warnings("the agent's call", restored=[], changed=ignored, lost=lost)
-        tree, left_out = adoption.snapshot(checkout, start.began)
-        return replace(
-            result,
-            tree=tree,
-            edits=edits,
-            restored=list(map(adoption.shown, restored)),
-            overwritten={adoption.shown(path): adoption.shown(copy) for path, copy in changed.items()},
-            hooks=checkout.restore_hooks(),
-            warnings=[*(checkout.warnings.get() or []), *result.warnings, *warnings, *left_out],
-        )
+                start.pinned[path] = checkout.git.read("HEAD", path)
+        result.edits = adoption.edits(checkout, start.pinned)
+        damage = backups.put_back(checkout, start.protected + start.ignored, set(start.ignored))
+        ignored = {path: damage.changed.pop(path) for path in start.ignored if path in damage.changed}
+        result.warnings += backups.Damage(changed=ignored, lost=damage.lost).warnings()
+        result.tree = adoption.snapshot(checkout, start.began, result.warnings)
+        result.restored = list(map(adoption.shown, damage.restored))
+        result.overwritten = {adoption.shown(path): adoption.shown(copy) for path, copy in damage.changed.items()}
+        result.hooks = checkout.restore_hooks()
 
 
 def _no_longer_ignored(checkout: Checkout, saved: Sequence[str]) -> list[str]:

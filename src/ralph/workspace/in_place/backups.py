@@ -6,16 +6,19 @@ A small file is copied. A large one gets a hard link, which costs nothing and un
 import contextlib
 import filecmp
 import os
-import shutil
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
+
+from msgspec import Struct
 
 from ralph.system import artifacts, files
 from ralph.system.repo.checkout import Checkout
 from ralph.text import listing
+from ralph.workspace import local_files
 from ralph.workspace.adoption import gone, shown
+from ralph.workspace.local_files import LocalFile
 
 FILE_LIMIT = 20 * 2**20
 IGNORED_FILE_LIMIT = 2**20
@@ -24,43 +27,56 @@ FOLDER_LIMIT = 2000  # files in one ignored folder
 IGNORED_LIMIT = 10_000  # ignored files in all
 
 
-def save(checkout: Checkout, untracked: list[str]) -> tuple[list[str], list[str]]:
-    """Bring the backups up to date: of `untracked`, of the other foreign files, and of edits hidden from git.
+class Saved(Struct, frozen=True):
+    """The user's paths to look at afterwards. Not all have a backup."""
 
-    Returns the untracked and the ignored paths to look at afterwards. Not all have a backup.
-    """
-    loose = [path for path in (*untracked, *checkout.masked) if not path.endswith("/")]
-    ignored: list[str] = []
-    without_backup: list[str] = []
-    for entry in sorted(set(checkout.foreign) - set(loose) - checkout.pinned):
+    untracked: list[str]
+    ignored: list[str]
+
+
+class Damage(Struct, frozen=True):
+    """What became of the user's files."""
+
+    restored: list[str] = []
+    changed: dict[str, str] = {}  # each with the place of its old version
+    lost: list[str] = []
+
+    def warnings(self, during: str = "the agent's call") -> Iterator[str]:
+        if self.restored:
+            yield shown(f"Your {listing(self.restored)} was removed during {during}; Ralph put it back.")
+        if self.lost:
+            yield shown(f"Your {listing(self.lost, 20)} was removed during {during}, and Ralph has no copy.")
+        if self.changed:
+            (path, copy), *more = self.changed.items()
+            place = f"versions are in {copy.removesuffix(path)}" if more else f"version is {copy}"
+            yield shown(f"Your {listing(self.changed)} changed during {during}. The old {place}.")
+
+
+def save(checkout: Checkout, untracked: list[str]) -> Saved:
+    """Bring the backups up to date: of `untracked`, of the other foreign files, and of edits hidden from git."""
+    loose = _files_among(checkout, [*untracked, *checkout.masked])
+    listed: list[str] = []
+    without_backup = []
+    for entry in sorted(set(checkout.foreign) - loose.keys() - checkout.pinned):
         found = list(islice(_walk(checkout.root, entry), FOLDER_LIMIT + 1))
-        if len(found) > FOLDER_LIMIT or len(ignored) + len(found) > IGNORED_LIMIT:
+        if len(found) > min(FOLDER_LIMIT, IGNORED_LIMIT - len(listed)):
             without_backup.append(entry)
         else:
-            ignored += [path for path in found if not path.endswith("/")]
-            without_backup += [path for path in found if path.endswith("/")]
-    if ignored:  # a foreign path may have been committed since
+            listed += found
+    without_backup += [path for path in listed if path.endswith("/")]
+    if ignored := _files_among(checkout, listed):  # a foreign path may have been committed since
         tracked = checkout.tracked()
-        ignored = [path for path in ignored if path not in tracked]
-    limits = dict.fromkeys(ignored, IGNORED_FILE_LIMIT) | dict.fromkeys(loose, FILE_LIMIT)
-    stamps = {path: stamp for path in limits if (stamp := files.stamp(checkout.root / path))}
-    small = set()
-    total = 0
-    for path in sorted(stamps, key=stamps.__getitem__):
-        size = stamps[path][0]
-        if size <= limits[path] and total + size <= TOTAL_LIMIT:
-            small.add(path)
-            total += size
+        ignored = {path: file for path, file in ignored.items() if path not in tracked}
+    present = ignored | loose
+    small = {}
+    for path, file in present.items():
+        if file.size <= (FILE_LIMIT if path in loose else IGNORED_FILE_LIMIT):
+            small[path] = file
+    small = local_files.within(small, TOTAL_LIMIT)
     _drop_all_but(checkout, small)
-    for path, stamp in stamps.items():
-        file = checkout.root / path
-        copy = _copies(checkout) / path
-        with contextlib.suppress(PermissionError, FileNotFoundError):
-            if path in small and files.stamp(copy) != stamp:
-                _copy(file, copy)
-        if path not in small or not os.path.lexists(copy):
-            _link(file, _links(checkout) / path)
-    return [path for path in loose if path in stamps], [path for path in ignored if path in stamps] + without_backup
+    for path in present.keys() - local_files.store(_copies(checkout), small):
+        _link(checkout.root / path, _links(checkout) / path)
+    return Saved(list(loose), [*ignored, *without_backup])
 
 
 @contextlib.contextmanager
@@ -68,13 +84,14 @@ def protecting(checkout: Checkout) -> Iterator[list[str]]:
     """Put back the user's files that the gates in the block remove. Gives a list that then holds what to say."""
     loose = [path for path in checkout.untracked() if path not in checkout.pinned]
     checkout.foreign.add([*loose, *checkout.ignored()])
-    untracked, ignored = save(checkout, loose)
+    saved = save(checkout, loose)
     said: list[str] = []
     try:
         yield said
     finally:
-        theirs = [path for path in gone(checkout, untracked + ignored) if not checkout.foreign.made_by_gate(path)]
-        said += warnings("the checks", *put_back(checkout, theirs))
+        missing = gone(checkout, saved.untracked + saved.ignored)
+        theirs = [path for path in missing if path not in checkout.foreign.made_by_gates]
+        said += put_back(checkout, theirs).warnings("the checks")
 
 
 def find(checkout: Checkout, path: str) -> Path | None:
@@ -97,45 +114,32 @@ def move_back(root: Path, moved: Mapping[str, str]) -> None:
                 os.removedirs(file.parent)
 
 
-def put_back(
-    checkout: Checkout, paths: list[str], may_grow: Collection[str] = ()
-) -> tuple[list[str], dict[str, str], list[str]]:
-    """Restore the files that are gone, and keep the old version of those that changed. This can be repeated.
-
-    Returns those that are restored, those that changed with the place of the old version, and those that are lost.
-    """
-    restored = []
-    changed = {}
-    lost = []
+def put_back(checkout: Checkout, paths: list[str], may_grow: Collection[str] = ()) -> Damage:
+    """Restore the files that are gone, and keep the old version of those that changed. This can be repeated."""
+    damage = Damage()
     old_versions = checkout.git.common / "ralph" / "overwritten" / str(time.time_ns())
     for path in paths:
         file = checkout.root / path
+        is_gone = not os.path.lexists(file)
         backup = find(checkout, path)
         if backup is None:
-            if not os.path.lexists(file):
-                lost.append(path)
-        elif not os.path.lexists(file) and _restore(checkout, backup, file):
-            restored.append(path)
-        elif _is_same(file, backup) or (path in may_grow and _only_grew(file, backup)):
-            continue
-        elif _restore(checkout, backup, old_versions / path):
-            changed[path] = str(old_versions / path)
+            if is_gone:
+                damage.lost.append(path)
+        elif is_gone and _restore(checkout, backup, file):
+            damage.restored.append(path)
+        elif not _is_intact(file, backup, path in may_grow) and _restore(checkout, backup, old_versions / path):
+            damage.changed[path] = str(old_versions / path)
     files.remove_folder(_links(checkout))
-    return restored, changed, lost
+    return damage
 
 
-def warnings(during: str, restored: Sequence[str], changed: Mapping[str, str], lost: Sequence[str]) -> list[str]:
-    """Say what became of the user's files. `during` names what ran."""
-    found = []
-    if restored:
-        found.append(f"Your {listing(restored)} was removed during {during}; Ralph put it back.")
-    if lost:
-        found.append(f"Your {listing(lost, 20)} was removed during {during}, and Ralph has no copy.")
-    if changed:
-        path, copy = next(iter(changed.items()))
-        place = f"version is {copy}" if len(changed) == 1 else f"versions are in {copy.removesuffix(path)}"
-        found.append(f"Your {listing(changed)} changed during {during}. The old {place}.")
-    return list(map(shown, found))
+def _files_among(checkout: Checkout, paths: list[str]) -> dict[str, LocalFile]:
+    found = {}
+    for path in paths:
+        file = checkout.root / path
+        if not path.endswith("/") and (stamp := files.stamp(file)):
+            found[path] = LocalFile(file, *stamp)
+    return found
 
 
 def _walk(root: Path, entry: str) -> Iterator[str]:
@@ -154,7 +158,7 @@ def _walk(root: Path, entry: str) -> Iterator[str]:
                 yield from _walk(root, entry + child.name + ("/" if child.is_dir(follow_symlinks=False) else ""))
 
 
-def _drop_all_but(checkout: Checkout, paths: set[str]) -> None:
+def _drop_all_but(checkout: Checkout, paths: Collection[str]) -> None:
     """Delete the backups that are no longer needed, since one may hold a secret."""
     files.remove_folder(_links(checkout))
     for file in sorted(_copies(checkout).glob("**/*"), reverse=True):
@@ -166,14 +170,17 @@ def _drop_all_but(checkout: Checkout, paths: set[str]) -> None:
 
 
 def _restore(checkout: Checkout, backup: Path, target: Path) -> bool:
-    """Restore a backup. Returns False if a file now stands in place of one of its folders."""
+    """Restore a backup so that a kill leaves no half of it. Returns False if a file stands in place of a folder."""
     if backup.is_relative_to(_links(checkout)):
         return _link(backup, target)
-    try:
-        _copy(backup, target)
-    except (FileExistsError, NotADirectoryError, PermissionError):
-        return False
-    return True
+    draft = target.with_name(".copy.ralph-tmp")
+    with contextlib.suppress(FileExistsError, NotADirectoryError, PermissionError):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft.unlink(missing_ok=True)
+        files.copy(backup, draft)
+        draft.replace(target)
+        return True
+    return False
 
 
 def _copies(checkout: Checkout) -> Path:
@@ -184,30 +191,16 @@ def _links(checkout: Checkout) -> Path:
     return checkout.state / "linked"
 
 
-def _is_same(file: Path, backup: Path) -> bool:
+def _is_intact(file: Path, backup: Path, may_grow: bool) -> bool:
     if files.stamp(file) == files.stamp(backup):
         return True
     with contextlib.suppress(OSError):
-        return filecmp.cmp(file, backup, shallow=False)
-    return False
-
-
-def _only_grew(file: Path, backup: Path) -> bool:
-    with contextlib.suppress(OSError):
-        if backup.stat().st_size <= IGNORED_FILE_LIMIT:
+        if may_grow and backup.stat().st_size <= IGNORED_FILE_LIMIT:
             old = backup.read_bytes()
             with file.open("rb") as stream:
                 return stream.read(len(old)) == old
+        return filecmp.cmp(file, backup, shallow=False)
     return False
-
-
-def _copy(source: Path, target: Path) -> None:
-    """Copy a file so that a kill leaves no half of it."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(".copy.ralph-tmp")
-    draft.unlink(missing_ok=True)
-    shutil.copy2(source, draft, follow_symlinks=False)
-    draft.replace(target)
 
 
 def _link(source: Path, target: Path) -> bool:

@@ -13,7 +13,8 @@ from ralph.system.repo.git import PRIVATE_REFS, Git
 from ralph.system.state import user_folder
 
 _SHARED = ("objects", "hooks", "info", "lfs", "shallow")
-_FIRST_HEAD, _FIRST_TIPS = "head-before", "tips-before"
+_FIRST_HEAD = "head-before"
+_FIRST_TIPS = "tips-before"
 _STASH = re.compile(rb"(?m)^\w+ refs/stash\n")
 _DEFAULT_BRANCH = "refs/remotes/origin/HEAD"  # a symbolic ref, which cannot be packed
 # A collection in the copy would not see what only the real refs and reflogs hold.
@@ -28,50 +29,45 @@ def suits(git: Git) -> bool:
 
 def enter(git: Git) -> None:
     """Make the copy, and point the worktree at it."""
-    copy = _copy_of(git)
-    files.remove_folder(copy.dir)
-    (copy.dir / "refs").mkdir(parents=True)
+    copy = git.dir / PRIVATE_REFS
+    discard(git)
+    (copy / "refs").mkdir(parents=True)
     for name in _SHARED:
         if (git.common / name).exists():
-            (copy.dir / name).symlink_to(git.common / name)
+            (copy / name).symlink_to(git.common / name)
     listed = _STASH.sub(b"", git.raw("for-each-ref", "--format=%(objectname) %(refname)"))
-    (copy.dir / "packed-refs").write_bytes(listed)
-    (copy.dir / _FIRST_TIPS).write_bytes(listed)
+    for name in "packed-refs", _FIRST_TIPS:
+        files.create(copy / name, listed)
     if default := files.read(git.common / _DEFAULT_BRANCH):
-        files.write(copy.dir / _DEFAULT_BRANCH, default)
-    (copy.dir / "config").write_bytes((git.common / "config").read_bytes() + _NO_COLLECTION)
-    shutil.copy(git.dir / "HEAD", copy.dir / "HEAD")
-    shutil.copy(git.dir / "HEAD", copy.dir / _FIRST_HEAD)
+        files.create(copy / _DEFAULT_BRANCH, default)
+    files.create(copy / "config", (git.common / "config").read_bytes() + _NO_COLLECTION)
+    for name in "HEAD", _FIRST_HEAD:
+        shutil.copy(git.dir / "HEAD", copy / name)
     files.write(git.dir / "commondir", f"{PRIVATE_REFS}\n")
 
 
 def leave(git: Git) -> None:
     """Give the worktree the real refs again, and its HEAD as it was. This can be repeated until `discard`."""
-    copy = _copy_of(git)
+    copy = git.dir / PRIVATE_REFS
     if files.read_text(git.dir / "commondir").strip() == PRIVATE_REFS:
-        shutil.copy(git.dir / "HEAD", copy.dir / "HEAD")
+        shutil.copy(git.dir / "HEAD", copy / "HEAD")
         files.write(git.dir / "commondir", "../..\n")
-    if head := files.read(copy.dir / _FIRST_HEAD):
+    if head := files.read(copy / _FIRST_HEAD):
         files.write(git.dir / "HEAD", head)
 
 
 def last_head(git: Git) -> str:
     """Give the commit at which the agent left HEAD."""
-    return _copy_of(git).resolve("HEAD") or ""
+    return Git.bare(git.dir / PRIVATE_REFS).resolve("HEAD") or ""
 
 
 def new_commits(git: Git) -> list[str]:
     """List the commits that the agent left at HEAD, on branches and tags, and in the stash."""
-    copy = _copy_of(git)
+    copy = Git.bare(git.dir / PRIVATE_REFS)
     known = set(files.read_text(copy.dir / _FIRST_TIPS).split())
     tips = copy.ask("show-ref", "--head", "--heads", "--tags", "--hash")[1].split()
     return [commit for commit in (*tips, *position.stashes(copy.dir)) if commit not in known]
 
 
 def discard(git: Git) -> None:
-    files.remove_folder(_copy_of(git).dir)
-
-
-def _copy_of(git: Git) -> Git:
-    directory = git.dir / PRIVATE_REFS
-    return Git(git.root, directory, directory)
+    files.remove_folder(git.dir / PRIVATE_REFS)

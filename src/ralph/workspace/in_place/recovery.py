@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import AbstractContextManager
+from dataclasses import astuple
 from pathlib import Path
 
 from ralph.system import watchdog
@@ -14,8 +15,7 @@ from ralph.workspace.in_place.agent_call import AgentCall
 
 def watched(checkout: Checkout, lock_fd: int) -> AbstractContextManager[None]:
     """Have a checkout tidied when the block ends, or when Ralph dies in it."""
-    repositories = [checkout.git, *([checkout.host] if checkout.host else [])]
-    paths = [str(path) for git in repositories for path in (git.root, git.dir, git.common)]
+    paths = [str(path) for git in (checkout.git, checkout.host) if git for path in astuple(git)]
     return watchdog.watched(lambda: tidy(checkout), [sys.executable, "-P", "-m", __name__, *paths], lock_fd)
 
 

@@ -25,19 +25,20 @@ class Events(Struct, frozen=True):
     now: Position
     base: str  # where the run's branch belongs: its old tip, or where a pull took that
     commits: list[str]  # tips made during the call that no branch will hold
-    dropped: list[str]  # stashes, and old tips of other branches, that no branch holds
-    moved: list[str]  # the other branches that were made, moved or deleted
+    dropped: list[str] = []  # stashes, and old tips of other branches, that no branch holds
+    moved: list[str] = []  # the other branches that were made, moved or deleted
 
 
 def since(git: Git, before: Position, private_commits: list[str] | None = None) -> Events:
     """Find out what happened. `private_commits` are those of an agent that had no way to the real refs."""
     now = position.look(git)
-    reflog = _reflog_since(git, before) if now.reflog_size != before.reflog_size else []
+    logged = (files.read(git.dir / "logs" / "HEAD") or b"")[before.reflog_size :]
+    reflog = _REFLOG_LINE.findall(os.fsdecode(logged))
     made = [old for old, _, command in reflog if command in ("reset", "checkout")]
     made += [files.read_text(git.dir / name).strip() for name in _AUTOSTASHES if not before.unfinished]
     if private_commits is not None:
         commits = _unreachable(git, made + private_commits, before.commit, before.branch)
-        return Events(replace(before, unfinished=now.unfinished), before.commit, commits, dropped=[], moved=[])
+        return Events(replace(now, branch=before.branch, tips=before.tips), before.commit, commits)
     base = _after_pulls(git, before, now, reflog)
     made += [now.commit, now.tips.get(before.branch, "")]
     others = (before.tips.keys() | now.tips.keys()) - {"HEAD", before.branch}
@@ -55,8 +56,7 @@ def since(git: Git, before: Position, private_commits: list[str] | None = None) 
 
 def held_by_branches(base: str, branch: str) -> list[str]:
     """Give the arguments of `git rev-list` that leave out what the branches hold once `branch` is back at `base`."""
-    others = [f"--exclude={branch.removeprefix('refs/heads/')}", "--branches"]
-    return ["--not", *others, *([base] if base else [])]
+    return ["--not", f"--exclude={branch.removeprefix('refs/heads/')}", "--branches", *base.split()]
 
 
 def _unreachable(git: Git, commits: list[str], base: str, branch: str) -> list[str]:
@@ -81,13 +81,14 @@ def restore(git: Git, before: Position, events: Events) -> list[str]:
 
 
 def _restore_index(git: Git) -> list[str]:
-    locks.wait(git.dir / "index.lock", git.root)
+    lock = git.dir / "index.lock"
+    locks.wait(lock, git.root)
     if not position.index_changed(git):
         return []
     conflicts = position.unmerged(git)
     if position.saved_index(git).exists():
-        shutil.copy2(position.saved_index(git), git.dir / "index.lock")
-        (git.dir / "index.lock").replace(git.dir / "index")
+        shutil.copy2(position.saved_index(git), lock)
+        lock.replace(git.dir / "index")
     else:
         (git.dir / "index").unlink()
     return conflicts
@@ -114,7 +115,3 @@ def _after_pulls(git: Git, before: Position, now: Position, reflog: list[tuple[s
         return before.commit
     new_commits = "--no-merges", "--cherry-pick", "--right-only", f"{before.commit}...{base}"
     return before.commit if git("rev-list", *new_commits, "--not", "--remotes") else base
-
-
-def _reflog_since(git: Git, before: Position) -> list[tuple[str, str, str]]:
-    return _REFLOG_LINE.findall(os.fsdecode((files.read(git.dir / "logs" / "HEAD") or b"")[before.reflog_size :]))
