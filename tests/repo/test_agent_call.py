@@ -34,7 +34,7 @@ def call(sh, commands, checkout=None, untracked=()):
 
 def worktree(sh, name):
     git = Git.require(sh.root)
-    return opened(worktrees.add(git, worktrees.folder_for(git) / name, "HEAD").root)
+    return opened(worktrees.add(git, worktrees.folder_for(git) / name, "HEAD", name).root)
 
 
 SECRET = (

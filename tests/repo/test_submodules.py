@@ -8,7 +8,7 @@ from ralph.system.repo.git import Git
 
 @pytest.fixture
 def sh_and_worktree(with_submodules, tmp_path):
-    return with_submodules, worktrees.add(Git.require(with_submodules.root), tmp_path / "worktree", "HEAD")
+    return with_submodules, worktrees.add(Git.require(with_submodules.root), tmp_path / "worktree", "HEAD", "work")
 
 
 def populate(sh, worktree):

@@ -188,7 +188,7 @@ def test_husky_also_in_a_worktree(repo):
     repo.install({".husky/pre-commit": NO_BAD}, f"{tools.program('node')} {husky}")
     assert "found bad" in repo.commit("rm -r .husky; echo bad > new.txt")
     repo.sh("git checkout -q .husky")
-    other = Checkout(worktrees.add(repo.checkout.git, repo.scratch / "other", "HEAD"))
+    other = Checkout(worktrees.add(repo.checkout.git, repo.scratch / "other", "HEAD", "other"))
     other.reset("HEAD")
     (other.root / "new.txt").write_text("bad\n")
     (finding,), _ = record_hooks(other, parse(b""), repo.scratch).pre_commit(repo.base, other.snapshot())

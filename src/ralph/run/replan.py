@@ -13,6 +13,7 @@ from ralph.run.sources.plan_file import PlanFile
 from ralph.run.task import briefing
 from ralph.text import plural
 from ralph.verify import markers
+from ralph.workspace.in_place import pushes
 
 _ID = "plan"
 
@@ -29,9 +30,10 @@ def improve(session: Session, source: PlanFile, limit: int) -> Stop:
         session.emit(IterationStarted(f"Improve {source.name}", number, "plan", task=_ID))
         before = plans.read(source.path)
         hints = session.steering.take_hints()
+        env = pushes.forbidding(session.checkout)
         guard = session.guard(absorb=source.absorb)
         ask = partial(prompt, session, source, hints)
-        call = RoleCall("plan", ask, session.folder, guard, task=_ID, attempt=number, read_only=False)
+        call = RoleCall("plan", ask, session.folder, guard, task=_ID, attempt=number, read_only=False, env=env)
         reply = session.caller.call(call)
         session.main.settle(pinned=True, message=f"docs: improve {source.name}")
         session.announce(source.key, source.plan())

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 POLL_SECONDS = 0.1
+_ENDINGS = (signal.SIGTERM, signal.SIGHUP)
 
 _scopes: contextvars.ContextVar[tuple[threading.Event, ...]] = contextvars.ContextVar("scopes", default=())
 
@@ -26,7 +27,7 @@ def treat_signals_as_ctrl_c() -> None:
 
     Under `nohup` a hang-up stays ignored.
     """
-    for number in signal.SIGTERM, signal.SIGHUP:
+    for number in _ENDINGS:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
 
@@ -64,21 +65,12 @@ def pool(workers: int) -> Iterator["Executor"]:
             executor.shutdown()
         except BaseException:
             cancel.set()
-            with _signals_ignored():
+            with contextlib.ExitStack() as stack:
+                if threading.current_thread() is threading.main_thread():
+                    for number in signal.SIGINT, *_ENDINGS:
+                        stack.callback(signal.signal, number, signal.signal(number, lambda *_: None))
                 executor.shutdown(cancel_futures=True)
             raise
-
-
-@contextlib.contextmanager
-def _signals_ignored() -> Iterator[None]:
-    in_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if in_main else ()
-    handlers = {number: signal.signal(number, lambda *_: None) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
 
 
 def submit(pool: "Executor", work: Callable[[], T]) -> "Future[T]":

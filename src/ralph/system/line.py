@@ -97,11 +97,8 @@ def _serve(connection: socket.socket, answer: Callable[[Message, Send], None]) -
 def _write_program(folder: Path) -> None:
     """Write a `ralph` for the PATH, so that nothing else of the environment that it is installed in gets there."""
     program = folder / "bin" / "ralph"
-    script = (
-        f'#!/bin/sh\n{VARIABLE}={shlex.quote(str(folder))} exec {shlex.quote(sys.executable)} -E -P -m ralph "$@"\n'
-    )
-    if files.read(program) != os.fsencode(script):
-        files.write(program, os.fsencode(script))
+    command = f"{shlex.quote(sys.executable)} -E -P -m ralph"
+    files.write(program, f'#!/bin/sh\n{VARIABLE}={shlex.quote(str(folder))} exec {command} "$@"\n')
     program.chmod(0o755)
     folder.chmod(0o700)
 

@@ -12,6 +12,7 @@ LOG_LIMIT = 512 * 2**20
 TAIL_LIMIT = 64 * 2**10
 _LONGEST_SECRET = 4096
 
+OnLine = Callable[[bytes], None] | None
 Sinks = dict[int, Callable[[bytes], object]]  # by descriptor, what takes the bytes that are read from it
 
 
@@ -35,13 +36,9 @@ def pump(sinks: Sinks, seconds: float, *watched: int) -> set[int]:
 class Output:
     """One stream: logged without secrets, handed on line by line, and remembered by its tail."""
 
-    def __init__(self, log: IO[bytes] | None, on_line: Callable[[bytes], None] | None) -> None:
+    def __init__(self, log: IO[bytes] | None, on_line: OnLine) -> None:
         self._log = log
         self._on_line = on_line
-        self._assignments = {
-            os.fsencode(f"{name}={value}"): os.fsencode(f"{name}={REDACTED}")
-            for name, value in ordinary_passwords().items()
-        }
         self._pending = bytearray()
         self._overlong = False
         self._tail = b""
@@ -59,18 +56,12 @@ class Output:
         self._release(len(self._pending))
         return self._tail.decode(errors="replace")
 
-    def _for_log(self, data: bytes) -> bytes:
-        """Hide a password that is an ordinary word where it is given as one, as by `env`."""
-        for assignment, hidden in self._assignments.items():
-            data = data.replace(assignment, hidden)
-        return data
-
     def _release(self, size: int) -> None:
         data = _redacted(bytes(self._pending[:size]))
         del self._pending[:size]
         self._tail = (self._tail + data[-TAIL_LIMIT:])[-TAIL_LIMIT:]
         if self._log and self._log.tell() < LOG_LIMIT:
-            self._log.write(self._for_log(data))
+            self._log.write(_for_log(data))
             self._log.flush()
         if self._overlong:  # such a line is logged, but not handed on
             _, newline, data = data.partition(b"\n")
@@ -82,3 +73,10 @@ class Output:
 
 def _redacted(data: bytes) -> bytes:
     return os.fsencode(redact(os.fsdecode(data)))
+
+
+def _for_log(data: bytes) -> bytes:
+    """Hide a password that is an ordinary word where it is given as one, as by `env`."""
+    for name, value in list(ordinary_passwords().items()):
+        data = data.replace(os.fsencode(f"{name}={value}"), os.fsencode(f"{name}={REDACTED}"))
+    return data

@@ -19,7 +19,7 @@ from msgspec import Struct
 
 from ralph.errors import RalphError
 from ralph.system import files, interrupt
-from ralph.system.output import Output, Sinks, pump
+from ralph.system.output import OnLine, Output, Sinks, pump
 
 LINGER_SECONDS = 3.0
 _GIT_LOCATION = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_OBJECT_DIRECTORY")
@@ -29,6 +29,7 @@ _MAKE_STATE = ("MAKELEVEL", "MAKEFLAGS", "MFLAGS")
 _AGENT_SESSION = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE")
 _LONGEST_LOOK = 1.0  # seconds; a longer gap between two looks at a program means that Ralph was suspended
 
+Env = Mapping[str, str] | None
 Ending = Literal["exited", "timeout", "idle", "lingered"]
 
 # Pipes that stay open for as long as anything that Ralph started may touch a checkout. See `watchdog`.
@@ -38,7 +39,7 @@ lifelines: contextvars.ContextVar[tuple[int, ...]] = contextvars.ContextVar("lif
 class Command(Struct, frozen=True):
     argv: Sequence[str]
     folder: Path
-    env: Mapping[str, str] | None = None  # the whole environment; by default `environment()`
+    env: Env = None  # the whole environment; by default `environment()`
     stdin: bytes = b""
     timeout: float = 600
     idle_timeout: float | None = None
@@ -98,9 +99,9 @@ def awake() -> Iterator[None]:
 
 def run(
     command: Command,
-    on_line: Callable[[bytes], None] | None = None,
+    on_line: OnLine = None,
     finished: Callable[[], bool | None] = lambda: False,
-    on_error_line: Callable[[bytes], None] | None = None,
+    on_error_line: OnLine = None,
 ) -> Outcome:
     """Run a program to its end. `on_line` gets each line of stdout. One that stays after `finished()` is ended."""
     interrupt.check()
@@ -109,7 +110,6 @@ def run(
         out = Output(_open_log(stack, command.log), on_line)
         err = Output(_open_log(stack, command.error_log), on_error_line)
         streams = [out] if command.log and not command.error_log else [out, err]
-        shepherd = _idle_shepherd()
         sinks: Sinks = {}
         write_ends = []
         for stream in streams:
@@ -118,10 +118,8 @@ def run(
             sinks[read_end] = stream.feed
             write_ends.append(write_end)
         try:
+            shepherd = _idle_shepherd()
             shepherd.start(command, stdout=write_ends[0], stderr=write_ends[-1])
-        except Exception:  # it has got no order
-            _idle.put(shepherd)
-            raise
         finally:
             for write_end in write_ends:
                 os.close(write_end)
@@ -139,7 +137,7 @@ def run(
         return Outcome(int(reply["code"]), ending, time.monotonic() - started, out.finish(), err.finish())
 
 
-def attach(argv: Sequence[str], folder: Path, env: Mapping[str, str] | None = None) -> int:
+def attach(argv: Sequence[str], folder: Path, env: Env = None) -> int:
     """Hand the terminal to a program, such as an editor, until it exits."""
     try:
         child = subprocess.Popen(argv, cwd=folder, env=environment() if env is None else env)
@@ -203,8 +201,12 @@ class _Shepherd:
             "env": {**env, "PWD": folder},
             "notice": command.notice,
         }
-        with files.temporary(json.dumps(request).encode()) as order, files.temporary(command.stdin) as stdin:
-            socket.send_fds(self.link, [b"!"], [order.fileno(), stdin.fileno(), stdout, stderr, *lifelines.get()])
+        try:
+            with files.temporary(json.dumps(request).encode()) as order, files.temporary(command.stdin) as stdin:
+                socket.send_fds(self.link, [b"!"], [order.fileno(), stdin.fileno(), stdout, stderr, *lifelines.get()])
+        except OSError:  # it has got no order, and can take the next
+            _idle.put(self)
+            raise
 
     def finish(self) -> dict[str, int | str]:
         """End the command if it still runs, and give the reply. A shepherd that replies can take another."""

@@ -77,10 +77,9 @@ class Sandbox:
         enclosed = enclosure.get()
         if not self.settings.enabled:
             return enclosed(argv)
-        extra = [self.folder / Path(path).expanduser() for path in self.settings.writable]
-        places = [path.resolve() for path in (self.folder, *extra, *writable) if path.exists()]
+        places = self._existing([self.folder, *self.settings.writable, *writable])
         if self.settings.command:
-            values = {"folder": [str(self.folder)], "writable": [str(path) for path in places]}
+            values = {"folder": [str(self.folder)], "writable": list(map(str, places))}
             return enclosed([*template.fill(self.settings.command, "sandbox.command", **values), *argv])
         return enclosed([*self._bubblewrap(argv, places), "--", *argv])
 
@@ -116,8 +115,8 @@ class Sandbox:
         needed = {Path(word).resolve() for word in named if word.startswith("/") and os.access(word, os.F_OK)}
         hidden = [path for path in needed if scratch & set(path.parents)]
         mounts = {path: ["--ro-bind", str(path)] for path in (*hidden, *self._repository)}
-        unseen = [state.held_out_folder(), *(self.folder / Path(path).expanduser() for path in self.settings.hidden)]
-        mounts |= {path: ["--tmpfs"] for path in (*scratch, *(path.resolve() for path in unseen if path.is_dir()))}
+        unseen = self._existing([state.held_out_folder(), *self.settings.hidden, *scratch])
+        mounts |= {path: ["--tmpfs"] for path in unseen if path.is_dir()}
         mounts |= {path: ["--bind", str(path)] for path in (*writable, *own_caches.values())}
         return [
             *("bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
@@ -130,7 +129,13 @@ class Sandbox:
     def _repository(self) -> list[Path]:
         """Read-only even inside the work tree: it holds the journal, and hooks and settings that run unconfined."""
         git = Git.find(self.folder)
-        paths = [git.root, git.root / ".git", git.common] if git else []
-        if git and (borrowed := files.read(git.common / "objects" / "info" / "alternates")):  # a workspace's history
-            paths += [git.common / "objects" / line for line in os.fsdecode(borrowed).splitlines()]
-        return [path.resolve() for path in paths if path.exists()]
+        if git is None:
+            return []
+        borrowed = files.read_text(git.common / "objects/info/alternates").splitlines()  # a workspace's history
+        objects = [git.common / "objects" / line for line in borrowed]
+        return self._existing([git.root, git.root / ".git", git.common, *objects])
+
+    def _existing(self, paths: Iterable[Path | str]) -> list[Path]:
+        """Resolve those of some paths that exist. They may start in the folder, or with `~`."""
+        whole = (self.folder / Path(path).expanduser() for path in paths)
+        return [path.resolve() for path in whole if path.exists()]

@@ -61,7 +61,7 @@ def learn_env_files(folder: Path) -> None:
     variables = [pair for file in candidates if _ENV_FILE.fullmatch(file.name) for pair in _variables(file)]
     published = ""
     if git and variables:
-        published = git.ask("--no-literal-pathspecs", "grep", "-h", "-I", "-e", "", "HEAD", "--", *_TEMPLATES)[1]
+        published = git("--no-literal-pathspecs", "grep", "-h", "-I", "-e", "", "HEAD", "--", *_TEMPLATES, check=False)
     text.learn(((name, value) for name, value in variables if value not in published), any_name=True)
 
 

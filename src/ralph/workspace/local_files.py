@@ -6,7 +6,7 @@ import os
 import posixpath
 import re
 import stat
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -36,7 +36,7 @@ class LocalFile(Struct, frozen=True):
     is_shared: bool = False  # the workspace gets a link, as `[worktree] share` asks
 
 
-Files = Mapping[str, LocalFile]  # by path from the repository's root
+Files = dict[str, LocalFile]  # by path from the repository's root
 
 
 class LocalFiles:
@@ -48,7 +48,7 @@ class LocalFiles:
         if not origin.is_user_repo:  # files that are too large for Ralph's own history of a folder
             self.named |= scan(origin.root, origin.foreign)
         self.shared = [path.rstrip("/") for path in self._listed(config.worktree.share, "share")]
-        self.built: dict[str, LocalFile] = {}
+        self.built: Files = {}
         wanted = {}
         for path in self._unshared(theirs):
             if path not in self.named and _is_built(path):
@@ -69,12 +69,12 @@ class LocalFiles:
 
     def add(self, more: Files) -> None:
         """Count further files, or other versions of them, as the user's."""
-        self.files = self.files | dict(more)
+        self.files = self.files | more
 
     def fingerprint(self) -> object:
         return sorted((path, file.size, file.time) for path, file in self.files.items())
 
-    def differing(self, checkout: Checkout) -> dict[str, LocalFile]:
+    def differing(self, checkout: Checkout) -> Files:
         """Find the files in an agent's folder that are not in its tree, and that a room lacks or has otherwise."""
         present = scan(checkout.root, self._unshared(checkout.others()))
         times = {path: file.time for path, file in self.files.items()}
@@ -118,9 +118,9 @@ class LocalFiles:
                 yield from origin.git.fields("ls-files", "-z", "--others", "--directory", "--", path)
 
 
-def scan(root: Path, entries: Iterable[str]) -> dict[str, LocalFile]:
+def scan(root: Path, entries: Iterable[str]) -> Files:
     """List the files in some untracked files and folders, without packages and caches."""
-    found: dict[str, LocalFile] = {}
+    found: Files = {}
     is_made = functools.cache(functools.partial(artifacts.is_remade, root))
     for path in (entry.rstrip("/") for entry in entries):
         if not any(map(is_made, parents(path))):
@@ -128,7 +128,7 @@ def scan(root: Path, entries: Iterable[str]) -> dict[str, LocalFile]:
     return found
 
 
-def within(wanted: Files, allowance: int) -> dict[str, LocalFile]:
+def within(wanted: Files, allowance: int) -> Files:
     """Pick as many files as fit into some bytes, the smallest first."""
     found = {}
     for path, file in sorted(wanted.items(), key=lambda item: (item[1].size, item[0].count("/"))):
@@ -139,13 +139,13 @@ def within(wanted: Files, allowance: int) -> dict[str, LocalFile]:
     return found
 
 
-def store(folder: Path, wanted: Files) -> dict[str, LocalFile]:
+def store(folder: Path, wanted: Files) -> Files:
     """Copy files into a folder, and return them as they are there."""
     place(folder, wanted)
     return {path: replace(file, source=folder / path) for path, file in wanted.items() if files.stamp(folder / path)}
 
 
-def stored_in(folder: Path) -> dict[str, LocalFile]:
+def stored_in(folder: Path) -> Files:
     """List the files that `store` has put into a folder."""
     return scan(folder, (each.name for each in folder.glob("*")))
 

@@ -8,13 +8,14 @@ import functools
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ralph.system import files
 from ralph.system.repo.git import Git
 
 _COPIED = ("shallow", "info/attributes", "info/exclude", "refs/remotes/origin/HEAD")
+_CONFIG = "[core]\n\tbare = false\n\trepositoryformatversion = 0\n[gc]\n\tauto = 0\n"
+_SHA256 = "[core]\n\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n"
 # The settings that name a remote or the user's own folders, or that would run hooks and signing for an agent's commits.
 _LEFT_OUT = re.compile(
     r"(?:remote|branch|url|credential|http|lfs|submodule|include|includeif|extensions|gc|maintenance|hook|index)\..+"
@@ -34,48 +35,44 @@ class OwnRepository:
 
         HEAD is the commit `head`, if there is one, on `branch` or else detached.
         """
-        common = self._source.common
-        wanted = {name: data for name in _COPIED if (data := files.read(common / name))}
-        wanted |= {
-            "objects/info/alternates": os.fsencode(common / "objects") + b"\n",
-            "config": os.fsencode(self._settings),
-            "packed-refs": self._refs,
-            "index": index.read_bytes(),
-            "HEAD": os.fsencode(f"{head}\n" if head and not branch else f"ref: refs/heads/{branch or 'unborn'}\n"),
-        }
+        directory = self.git.dir
+        if not files.is_folder(directory):
+            files.remove(directory)
+        for child in list(directory.glob("*")):
+            if child.name != "modules":
+                files.remove(child)
+        (directory / "refs").mkdir(parents=True, exist_ok=True)
+        wanted = {name: files.read_text(self._source.common / name) for name in _COPIED} | self._fixed
+        wanted["HEAD"] = f"{head}\n" if head and not branch else f"ref: refs/heads/{branch or 'unborn'}\n"
         if head and branch:
-            wanted[f"refs/heads/{branch}"] = f"{head}\n".encode()
-        if not files.is_folder(self.git.dir):
-            files.remove(self.git.dir)
-            self.git.dir.mkdir()
-        for name in wanted.keys() - set(_keep_only(self.git.dir, "", wanted)):
-            files.create(self.git.dir / name, wanted[name])
-        (self.git.dir / "refs").mkdir(exist_ok=True)
-        shutil.copystat(index, self.git.dir / "index")  # git tells by its time which files it must read again
-        lend_keys(self._source, self.git.dir)
+            wanted[f"refs/heads/{branch}"] = f"{head}\n"
+        for name, text in wanted.items():
+            if text:
+                files.create(directory / name, os.fsencode(text))
+        files.copy(index, directory / "index")  # git tells by its time which files it must read again
+        lend_keys(self._source, directory)
 
     def has_own_objects(self) -> bool:
         """Tell whether anything was staged or committed here since the last reset."""
         return any(child.name != "info" for child in (self.git.dir / "objects").glob("*"))
 
     @functools.cached_property
-    def _refs(self) -> bytes:
+    def _fixed(self) -> dict[str, str]:
+        """The files that stay the same for as long as a run lasts."""
+        source = self._source
         kinds = "refs/heads", "refs/remotes", "refs/tags"
-        return self._source.raw("for-each-ref", "--format=%(objectname) %(refname)", *kinds)
-
-    @functools.cached_property
-    def _settings(self) -> str:
-        lines = ["[core]", "\tbare = false", "\trepositoryformatversion = 0", "[gc]", "\tauto = 0"]
-        if self._source.new_hash().name == "sha256":
-            lines += ["[core]", "\trepositoryformatversion = 1", "[extensions]", "\tobjectformat = sha256"]
-        for setting in self._source.fields("config", "--local", "--includes", "--list", "-z"):
-            key, has_value, value = setting.partition("\n")
+        refs = source.raw("for-each-ref", "--format=%(objectname) %(refname)", *kinds)
+        config = _CONFIG
+        if source.new_hash().name == "sha256":
+            config += _SHA256
+        for key, value in source.settings("--local", "--includes", "--list"):
             if not _LEFT_OUT.fullmatch(key):
                 group, _, name = key.rpartition(".")
                 section, _, part = group.partition(".")
-                lines.append(f"[{section} {quoted(part)}]" if part else f"[{section}]")
-                lines.append(f"\t{name} = {quoted(value)}" if has_value else f"\t{name}")
-        return "".join(f"{line}\n" for line in lines)
+                header = f"{section} {quoted(part)}" if part else section
+                config += f"[{header}]\n\t{name} = {quoted(value)}\n"
+        alternates = f"{source.common}/objects\n"
+        return {"packed-refs": os.fsdecode(refs), "config": config, "objects/info/alternates": alternates}
 
 
 def lend_keys(source: Git, directory: Path) -> None:
@@ -83,19 +80,6 @@ def lend_keys(source: Git, directory: Path) -> None:
     for home in source.common, source.dir:
         if (home / "git-crypt").is_dir():
             shutil.copytree(home / "git-crypt", directory / "git-crypt", dirs_exist_ok=True)
-
-
-def _keep_only(folder: Path, prefix: str, wanted: Mapping[str, bytes]) -> Iterator[str]:
-    """Remove from a git directory all but its submodules and the files that are as wanted, and name those."""
-    for entry in list(os.scandir(folder)):
-        name = prefix + entry.name
-        path = Path(entry)
-        if entry.is_dir(follow_symlinks=False) and any(each.startswith(f"{name}/") for each in wanted):
-            yield from _keep_only(path, f"{name}/", wanted)
-        elif name in wanted and entry.is_file(follow_symlinks=False) and path.read_bytes() == wanted[name]:
-            yield name
-        elif name != "modules":
-            files.remove(path)
 
 
 def quoted(text: str) -> str:

@@ -102,7 +102,7 @@ class WorkerFolder(Folder):
         if not self.repository.has_own_objects():
             return []
         tips = "--branches", "--ignore-missing", *position.stashes(self.own.dir)
-        listed = self.own.ask("rev-list", "--parents", *tips, "--not", "HEAD", "--alternate-refs")[1]
+        listed = self.own("rev-list", "--parents", *tips, "--not", "HEAD", "--alternate-refs", check=False)
         refs = {kept.ref_for(commit): commit for commit in position.tips_among(listed)}
         for ref, commit in refs.items():
             submodules.fetch(self.checkout.git, self.own, commit, ref)

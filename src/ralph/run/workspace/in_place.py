@@ -35,8 +35,7 @@ class InPlace(Workspace):
     def __init__(self, main: MainCheckout, supplies: Supplies) -> None:
         super().__init__(main, main.checkout, supplies)
         self._call = AgentCall(self.checkout)
-        if self._call.git:
-            self.variables = pushes.forbidding(self._call.git)
+        self.variables = pushes.forbidding(self.checkout)
 
     def take(self, key: str, onto: Tip | None = None) -> Draft:
         main = self.main

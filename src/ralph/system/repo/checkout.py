@@ -19,10 +19,9 @@ from ralph.system.repo import hook_files, kept, locks, nested, shifting, submodu
 from ralph.system.repo.foreign import ForeignFiles
 from ralph.system.repo.git import Git
 from ralph.system.repo.index import PrivateIndex
-from ralph.system.repo.trees import Entry, FileChange
+from ralph.system.repo.trees import Entry as Entry
+from ralph.system.repo.trees import FileChange as FileChange
 from ralph.system.state import checkout_folder
-
-__all__ = ["Checkout", "Entry", "FileChange", "Shift", "shadow_dir"]
 
 _SHADOWS = "ralph-shadows"
 _UNIGNORED = ("--exclude-standard", *artifacts.EXCLUDE_OPTIONS)

@@ -10,13 +10,14 @@ import tempfile
 import threading
 import time
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from ralph.errors import RalphError
 from ralph.system import files
-from ralph.system.repo import locks, spawn
+from ralph.system.process import Env
+from ralph.system.repo import spawn
 from ralph.system.repo.spawn import GitError as GitError
 from ralph.text import one_line, redact
 
@@ -31,8 +32,7 @@ _SETTINGS = (
     "color.ui=false",
 )
 _NO_HOOKS = f"core.hooksPath={os.devnull}"
-STAND_IN = {"NAME": "Ralph", "EMAIL": "ralph@localhost"}
-_MOST_LOCKS = 5
+_STAND_IN = {"NAME": "Ralph", "EMAIL": "ralph@localhost"}
 _LEAST_FREE = 2**16  # bytes
 _DENIED = re.compile(r"""^(?:error|fatal): [^'"(\n]*\(?['"](.+)['"]\)?: Permission denied""", re.MULTILINE)
 # The names that mean the same in every work tree, and that fit on a line.
@@ -54,12 +54,12 @@ class Git:
     @classmethod
     def find(cls, folder: Path) -> "Git | None":
         asked = ("--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir")
-        done = _spawn(["git", "rev-parse", *asked], folder)
-        if done.returncode and b"not a git repository" not in done.stderr:
-            raise GitError(f"git cannot use {folder}: {one_line(os.fsdecode(done.stderr), 500)}")
-        if done.returncode:
+        done = spawn.run(["git", "rev-parse", *asked], folder)
+        if not done.ok and "not a git repository" in done.stderr:
             return None
-        root, directory, common = map(Path, os.fsdecode(done.stdout).splitlines())
+        if not done.ok:
+            raise GitError(f"git cannot use {folder}: {one_line(done.stderr, 500)}")
+        root, directory, common = map(Path, done.stdout.splitlines())
         return cls(root, directory, directory.parent.parent if common.name == PRIVATE_REFS else common)
 
     @classmethod
@@ -71,8 +71,9 @@ class Git:
     @classmethod
     def create(cls, root: Path, dir: Path | None = None) -> "Git":
         """Make a repository for `root`. With `dir`, it is kept there and leaves no trace in `root`."""
-        git = cls(root, dir or root / ".git", dir or root / ".git")
-        git.dir.mkdir(parents=True, exist_ok=True)
+        directory = dir or root / ".git"
+        directory.mkdir(parents=True, exist_ok=True)
+        git = cls(root, directory, directory)
         git("init", "--quiet", *(["--template="] if dir else []))
         return git
 
@@ -86,43 +87,38 @@ class Git:
         """Build a command line for `process.run`, which suits commands that use the network or the user's hooks."""
         settings = list(_SETTINGS)
         if not hooks:
-            named = _hooks_in_config(self.common, files.stamp(self.common / "config"))
-            settings += [_NO_HOOKS, *(f"hook.{name}.enabled=false" for name in named)]
+            settings += [_NO_HOOKS, *(f"hook.{name}.enabled=false" for name in self._hooks)]
         options = [word for setting in settings for word in ("-c", setting)]
         return ["git", f"--git-dir={self.dir}", f"--work-tree={self.root}", "--literal-pathspecs", *options, *args]
 
-    def raw(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, hooks: bool = False) -> bytes:
-        done = _spawn(self.argv(*args, hooks=hooks), self.root, stdin, env)
-        if done.returncode:
-            raise _failure(args[0], done, self)
-        return done.stdout
+    def __call__(self, *args: str, stdin: bytes = b"", env: Env = None, hooks: bool = False, check: bool = True) -> str:
+        """Give a command's output, less its last line end. Without `check`, that of one that fails will do."""
+        done = spawn.run(self.argv(*args, hooks=hooks), self.root, stdin, env)
+        if check:
+            self._check(args[0], done)
+        return done.stdout.removesuffix("\n")
 
-    def __call__(
-        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, hooks: bool = False
-    ) -> str:
-        return os.fsdecode(self.raw(*args, stdin=stdin, env=env, hooks=hooks)).removesuffix("\n")
+    def raw(self, *args: str, stdin: bytes = b"", env: Env = None) -> bytes:
+        return os.fsencode(self._check(args[0], spawn.run(self.argv(*args), self.root, stdin, env)))
 
-    def fields(
-        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, check: bool = True
-    ) -> list[str]:
-        """Split the output of a command that was given `-z`. Without `check`, its failure is an answer."""
-        output = self(*args, stdin=stdin, env=env) if check else self.ask(*args, stdin=stdin)[1]
-        return output.split("\0")[:-1]
+    def fields(self, *args: str, stdin: bytes = b"", env: Env = None, check: bool = True) -> list[str]:
+        """Split the output of a command that was given `-z`."""
+        return self(*args, stdin=stdin, env=env, check=check).split("\0")[:-1]
 
-    def ask(self, *args: str, stdin: bytes = b"") -> tuple[bool, str]:
+    def ask(self, *args: str) -> tuple[bool, str]:
         """Run a command whose failure is an answer. Returns whether it succeeded, and its output."""
-        done = _spawn(self.argv(*args), self.root, stdin)
-        return done.returncode == 0, os.fsdecode(done.stdout).removesuffix("\n")
+        done = spawn.run(self.argv(*args), self.root)
+        return done.ok, done.stdout.removesuffix("\n")
 
     def resolve(self, revision: str) -> str | None:
-        return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", revision)[1] or None
+        return self("rev-parse", "--verify", "--quiet", "--end-of-options", revision, check=False) or None
 
     def branch(self) -> str | None:
         """Name the current branch, or None on a detached HEAD."""
-        plain = _HEAD_ON_BRANCH.fullmatch(os.fsdecode(files.read(self.dir / "HEAD") or b""))
+        plain = _HEAD_ON_BRANCH.fullmatch(files.read_text(self.dir / "HEAD"))
         if plain and "ref:" not in files.read_text(self.common / plain[1]):  # a branch may stand for another
             return plain[2]
-        return self.ask("symbolic-ref", "--quiet", "HEAD")[1].removeprefix("refs/heads/") or None
+        return self("symbolic-ref", "--quiet", "HEAD", check=False).removeprefix("refs/heads/") or None
 
     def head(self) -> tuple[str, str]:
         """Give the current commit and branch. Each is empty if there is none."""
@@ -131,24 +127,28 @@ class Git:
         return header[0] if header else "", branch or ""
 
     def default_branch(self) -> str | None:
-        remote = self.ask("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")[1]
+        remote = self("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD", check=False)
         names = [remote.removeprefix("refs/remotes/origin/"), "main", "master", self.config("init.defaultBranch")]
         return next((name for name in names if name and self.resolve(f"refs/heads/{name}")), None)
 
     def config(self, key: str) -> str:
-        return self.ask("config", "--get", key)[1]
+        return self("config", "--get", key, check=False)
+
+    def settings(self, *query: str, stdin: bytes = b"") -> list[tuple[str, str]]:
+        """List the keys and values that `git config` finds. A key that stands alone has the value "true"."""
+        found = (each.partition("\n") for each in self.fields("config", "-z", *query, stdin=stdin, check=False))
+        return [(key, value if has_value else "true") for key, has_value, value in found]
 
     def is_set(self, key: str) -> bool:
         """Tell whether a setting is true."""
-        return self.ask("config", "--type=bool", key)[1] == "true"
+        return self("config", "--type=bool", key, check=False) == "true"
 
     def configured_hooks(self, event: str) -> list[str]:
         """List the shell commands that git's config has for an event, in order. Git before 2.54 runs none."""
-        known = _hooks_in_config(self.common, files.stamp(self.common / "config"))
-        if not known:
+        if not self._hooks:
             return []
-        listed = os.fsdecode(_spawn(self.argv("hook", "list", "-z", event, hooks=True), self.root).stdout)
-        return [self.config(f"hook.{name}.command") for name in listed.split("\0") if name in known]
+        listed = self("hook", "list", "-z", event, hooks=True, check=False)
+        return [self.config(f"hook.{name}.command") for name in listed.split("\0") if name in self._hooks]
 
     def contains(self, tip: str, commit: str) -> bool:
         return self.ask("merge-base", "--is-ancestor", commit, tip)[0]
@@ -200,33 +200,30 @@ class Git:
         message: str,
         *,
         sign: bool = False,
-        env: Mapping[str, str] | None = None,
+        env: Env = None,
     ) -> str:
         """Make a commit that no ref points to yet. `sign` follows the user's `commit.gpgsign`."""
         text = redact(message).replace("\0", "").encode(errors="replace")
         if not (sign or env):  # it is only for Ralph's own use
             lines = [f"tree {self.tree(tree)}", *(f"parent {self._id('commit', each)}" for each in parents)]
             return self.save("commit", os.fsencode("\n".join([*lines, *self._signatures(), "\n"])) + text)
-        env = {**self._stand_in, **(env or {})}
+        unknown = [role for role, identity in self._identities.items() if not identity]
+        env = {**identity_for(unknown), **(env or {})}
         options = [word for parent in parents for word in ("-p", parent)]
-        if not (sign and self._signs):
-            return self("commit-tree", "--no-gpg-sign", *options, tree, stdin=text, env=env)
+        signs = sign and self._signs
         with tempfile.NamedTemporaryFile() as file:
             file.write(text)
             file.flush()
-            argv = self.argv("commit-tree", "--gpg-sign", *options, "-F", file.name, tree)
-            done = _spawn(argv, self.root, env=env, dies_with_ralph=True)
-        if done.returncode:
-            raise _failure("commit-tree", done, self)
-        return done.stdout.decode().strip()
+            argv = self.argv("commit-tree", "--gpg-sign" if signs else "--no-gpg-sign", *options, "-F", file.name, tree)
+            return self._check("commit-tree", spawn.run(argv, self.root, env=env, dies_with_ralph=signs)).strip()
 
     def ignored_among(self, paths: Iterable[str]) -> set[str]:
         """Pick the paths that an ignore rule covers, whether or not they are tracked."""
         asked = joined(f"./{path}" for path in paths)
         if not asked:
             return set()
-        answer = self.ask("--no-literal-pathspecs", "check-ignore", "--no-index", "-z", "--stdin", stdin=asked)[1]
-        return {path.removeprefix("./") for path in answer.split("\0")[:-1]}
+        command = "--no-literal-pathspecs", "check-ignore", "--no-index", "-z", "--stdin"
+        return {path.removeprefix("./") for path in self.fields(*command, stdin=asked, check=False)}
 
     def exclude(self, *patterns: str) -> None:
         """Ignore files without touching the user's `.gitignore`."""
@@ -256,17 +253,34 @@ class Git:
     @functools.cached_property
     def _identities(self) -> dict[str, str]:
         """The author's and the committer's name, address and date. Each is empty if git does not know them."""
-        return {role: self.ask("var", f"GIT_{role}_IDENT")[1] for role in ("AUTHOR", "COMMITTER")}
+        return {role: self("var", f"GIT_{role}_IDENT", check=False) for role in ("AUTHOR", "COMMITTER")}
 
     @property
-    def _stand_in(self) -> dict[str, str]:
-        unknown = [role for role, identity in self._identities.items() if not identity]
-        return {f"GIT_{role}_{part}": value for role in unknown for part, value in STAND_IN.items()}
+    def _hooks(self) -> set[str]:
+        return _hooks_in_config(self.common, files.stamp(self.common / "config"))
+
+    def _check(self, command: str, done: spawn.Completed) -> str:
+        """Give the output of a command, or raise the error that explains its failure."""
+        if done.ok:
+            return done.stdout
+        said = done.stderr or done.stdout
+        # Git does not always give the cause when it cannot write a file.
+        if "unable to" in said and self.root.is_dir() and shutil.disk_usage(self.root).free < _LEAST_FREE:
+            raise files.disk_full(self.root)
+        if "No space left on device" in said or "Out of diskspace" in said:
+            raise files.disk_full(self.dir)
+        if denied := _DENIED.search(said):
+            raise PermissionDenied(
+                f"Ralph has no permission to read or change {one_line(denied[1], 300)}.",
+                "Correct its owner or mode (`chown`, `chmod u+rw`), or move it away, and start again. "
+                "The work is kept.",
+            )
+        raise GitError(f"`git {command}` failed: {one_line(said, 500)}")
 
     def _signatures(self) -> Iterator[str]:
         for role, identity in self._identities.items():
             if not (identity and f"GIT_{role}_DATE" in os.environ):
-                person = identity.rsplit(" ", 2)[0] or "{NAME} <{EMAIL}>".format_map(STAND_IN)
+                person = identity.rsplit(" ", 2)[0] or "{NAME} <{EMAIL}>".format_map(_STAND_IN)
                 identity = f"{person} {int(time.time())} {time.strftime('%z')}"
             yield f"{role.lower()} {identity}"
 
@@ -284,6 +298,11 @@ class Git:
         return header if header[-1].isdecimal() else [], content
 
 
+def identity_for(roles: Iterable[str], **more: str) -> dict[str, str]:
+    """Give the variables that make Ralph a commit's AUTHOR or COMMITTER."""
+    return {f"GIT_{role}_{part}": value for role in roles for part, value in (_STAND_IN | more).items()}
+
+
 def joined(paths: Iterable[str]) -> bytes:
     """Encode paths for a command that was given `-z --stdin`."""
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
@@ -299,42 +318,5 @@ def _reader(common: Path, follow_links: bool) -> spawn.ObjectReader:
 def _hooks_in_config(common: Path, stamp: object) -> set[str]:
     """Name the hooks that git 2.54 and later run whatever `core.hooksPath` says. `stamp` only keys the cache."""
     asked = ["git", f"--git-dir={common}", "config", "-z", "--name-only", "--get-regexp", r"^hook\..+\.command$"]
-    keys = os.fsdecode(_spawn(asked, Path(os.sep)).stdout).split("\0")[:-1]
+    keys = spawn.run(asked, Path(os.sep)).stdout.split("\0")[:-1]
     return {key.removeprefix("hook.").removesuffix(".command") for key in keys}
-
-
-def _spawn(
-    argv: list[str],
-    folder: Path,
-    stdin: bytes = b"",
-    env: Mapping[str, str] | None = None,
-    *,
-    dies_with_ralph: bool = False,
-) -> spawn.Completed:
-    """Run git, and again after each lock that was in its way."""
-    for _ in range(_MOST_LOCKS):
-        done = spawn.run(argv, folder, stdin, env, dies_with_ralph=dies_with_ralph)
-        lock = locks.named_in(os.fsdecode(done.stderr)) if done.returncode else None
-        if lock is None:
-            break
-        locks.wait(folder / lock, folder)
-    return done
-
-
-def _is_full(said: str, folder: Path) -> bool:
-    """Tell whether the disk is why git could not write a file, of which it does not always give the cause."""
-    return "unable to" in said and folder.is_dir() and shutil.disk_usage(folder).free < _LEAST_FREE
-
-
-def _failure(command: str, done: spawn.Completed, git: Git) -> Exception:
-    said = os.fsdecode(done.stderr or done.stdout)
-    if _is_full(said, git.root):
-        return files.disk_full(git.root)
-    if "No space left on device" in said or "Out of diskspace" in said:
-        return files.disk_full(git.dir)
-    if denied := _DENIED.search(said):
-        return PermissionDenied(
-            f"Ralph has no permission to read or change {one_line(denied[1], 300)}.",
-            "Correct its owner or mode (`chown`, `chmod u+rw`), or move it away, and start again. The work is kept.",
-        )
-    return GitError(f"`git {command}` failed: {one_line(said, 500)}")

@@ -62,7 +62,7 @@ def is_in_tree(git: Git, folder: Path) -> bool:
 
 def _setting(git: Git) -> str:
     may_be_set = "hookspath" in files.read_text(git.common / "config").lower()
-    return git.ask("config", "--local", "--get", _SETTING)[1] if may_be_set else ""
+    return git("config", "--local", "--get", _SETTING, check=False) if may_be_set else ""
 
 
 def _scripts(git: Git, folder: Path) -> dict[str, HookScript]:

@@ -1,15 +1,15 @@
 """Git's lock files, which a git that was killed leaves behind."""
 
 import contextlib
-import os
 import re
 import time
 from pathlib import Path
 
 from ralph.errors import RalphError
-from ralph.system import interrupt
+from ralph.system import files, interrupt
 
-_GRACE_SECONDS, _PATIENCE_SECONDS = 1, 30
+_GRACE_SECONDS = 1
+_PATIENCE_SECONDS = 30
 _TAKEN = re.compile(r"(?:Unable to create '(.+)\.lock'|could not lock config file (.+)): File exists")
 
 
@@ -43,8 +43,7 @@ def _users_of(lock: Path, root: Path) -> list[Path]:
     common = next((folder for folder in lock.parents if (folder / "objects").is_dir()), None)
     if common is None or lock.name in ("index.lock", "HEAD.lock"):
         return [root]
-    pointers = (os.fsdecode(file.read_bytes()).strip() for file in common.glob("worktrees/*/gitdir"))
-    return [root, common.parent, *(Path(pointer).parent for pointer in pointers)]
+    return [root, common.parent, *(Path(files.read_text(file)).parent for file in common.glob("worktrees/*/gitdir"))]
 
 
 def _git_runs_in(roots: list[Path]) -> bool:

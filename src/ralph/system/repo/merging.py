@@ -14,7 +14,7 @@ class Merged(Struct, frozen=True):
 
 def merge(git: Git, ours: str, theirs: str) -> Merged:
     """Merge two commits, from their common ancestor."""
-    _, output = git.ask("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
+    output = git("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs, check=False)
     tree, *paths = output.split("\0")
     if not paths:
         raise RalphError(
@@ -37,5 +37,5 @@ def unresolved(git: Git, tree: str, paths: tuple[str, ...]) -> list[str]:
     """Pick those of `paths` that still hold conflict markers."""
     if not paths:
         return []
-    found = git.ask("grep", "-l", "-z", "-E", "^(<{7}|>{7}) ", tree, "--", *paths)[1]
-    return [name.partition(":")[2] for name in found.split("\0") if name]
+    found = git.fields("grep", "-l", "-z", "-E", "^(<{7}|>{7}) ", tree, "--", *paths, check=False)
+    return [name.partition(":")[2] for name in found]

@@ -2,7 +2,7 @@
 
 import os
 
-from ralph.system import artifacts
+from ralph.system import artifacts, files
 from ralph.system.repo import submodules
 from ralph.system.repo.git import Git
 
@@ -20,11 +20,11 @@ def _files(git: Git, folder: str) -> list[str]:
     inner = submodules.at(git.root / folder)
     if inner is None or inner.common != inner.dir:  # a linked worktree holds some other branch
         return []
-    listed = inner.ask("ls-files", "-z", "--cached", "--others", "--exclude-standard", *artifacts.EXCLUDE_OPTIONS)[1]
+    options = "--cached", "--others", "--exclude-standard", *artifacts.EXCLUDE_OPTIONS
     found = []
-    for path in listed.split("\0")[:-1]:
+    for path in inner.fields("ls-files", "-z", *options, check=False):
         file = inner.root / path
-        if file.is_dir() and not file.is_symlink():
+        if files.is_folder(file):
             found += _files(git, f"{folder}{path.rstrip('/')}/")
         elif os.path.lexists(file):
             found.append(folder + path)

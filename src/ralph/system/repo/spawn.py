@@ -7,55 +7,65 @@ import subprocess
 import threading
 import time
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
+
+from msgspec import Struct
 
 from ralph.errors import RalphError
 from ralph.system import files, interrupt, process
 from ralph.system.output import Sinks, pump
+from ralph.system.process import Env
+from ralph.system.repo import locks
 from ralph.text import listing, one_line
 
 IDLE_SECONDS = 120.0  # with no use of the processor: time enough to touch a key or type a passphrase
 _MOST_SECONDS = 3600.0
+_MOST_LOCKS = 5
 _GRACE_SECONDS = 2.0  # for an idle git, once the run is interrupted
 _BUSY_GRACE_SECONDS = 15.0
 # Ends the command's process group when the shell's stdin closes, which it does however Ralph ends.
 _TETHER = 'exec 3<&0; (read -r _ <&3; kill -TERM 0) >/dev/null 2>&1 & exec "$@" </dev/null 3<&-'
-
-Completed = subprocess.CompletedProcess[bytes]
 
 
 class GitError(RalphError):
     pass
 
 
+class Completed(Struct, frozen=True):
+    ok: bool
+    stdout: str  # `os.fsencode` gives the very bytes
+    stderr: str
+
+
 def run(
-    argv: Sequence[str],
-    folder: Path,
-    stdin: bytes = b"",
-    env: Mapping[str, str] | None = None,
-    *,
-    dies_with_ralph: bool = False,
+    argv: Sequence[str], folder: Path, stdin: bytes = b"", env: Env = None, *, dies_with_ralph: bool = False
 ) -> Completed:
     """Run git in a session of its own, where neither Ctrl-C nor Ralph's death cuts a write short.
 
-    `dies_with_ralph` is for a command that takes no lock and no input, and may wait for a person.
+    It runs again after each lock that was in its way. `dies_with_ralph` is for a command that takes no lock and no
+    input, and may wait for a person.
     """
-    with contextlib.ExitStack() as stack:
-        source: IO[bytes] | int = subprocess.DEVNULL
-        if dies_with_ralph:
-            argv = ["/bin/sh", "-c", _TETHER, "git", *argv]
-            source = subprocess.PIPE
-        elif stdin:
-            source = stack.enter_context(files.temporary(stdin))
-        child = stack.enter_context(_start(argv, folder, source, env, process.lifelines.get()))
-        try:
-            stdout, stderr = _read(child)
-        except BaseException:
-            _end(child)
-            raise
-    return subprocess.CompletedProcess(argv, child.returncode, stdout, stderr)
+    source: IO[bytes] | int = subprocess.DEVNULL
+    if dies_with_ralph:
+        argv = ["/bin/sh", "-c", _TETHER, "git", *argv]
+        source = subprocess.PIPE
+    for _ in range(_MOST_LOCKS):
+        with contextlib.ExitStack() as stack:
+            if stdin:
+                source = stack.enter_context(files.temporary(stdin))
+            child = stack.enter_context(_start(argv, folder, source, env, process.lifelines.get()))
+            try:
+                stdout, stderr = _read(child)
+            except BaseException:
+                _end(child)
+                raise
+        lock = child.returncode and locks.named_in(stderr)
+        if not lock:
+            break
+        locks.wait(folder / lock, folder)
+    return Completed(not child.returncode, stdout, stderr)
 
 
 class ObjectReader:
@@ -108,7 +118,7 @@ def _start(
     argv: Sequence[str],
     folder: Path,
     stdin: IO[bytes] | int,
-    env: Mapping[str, str] | None = None,
+    env: Env = None,
     lifelines: Sequence[int] = (),
 ) -> "subprocess.Popen[bytes]":
     try:
@@ -128,7 +138,7 @@ def _start(
         raise GitError("git is not on PATH.", "Install git 2.38 or newer.") from error
 
 
-def _read(child: "subprocess.Popen[bytes]") -> tuple[bytes, bytes]:
+def _read(child: "subprocess.Popen[bytes]") -> tuple[str, str]:
     """Read both streams until they end, or until git has: a daemon that it started may keep them open."""
     assert child.stdout and child.stderr
     stdout = bytearray()
@@ -140,7 +150,7 @@ def _read(child: "subprocess.Popen[bytes]") -> tuple[bytes, bytes]:
         if not pump(sinks, 0 if has_exited else interrupt.POLL_SECONDS) and has_exited:
             break
         progress.check()
-    return bytes(stdout), bytes(stderr)
+    return os.fsdecode(bytes(stdout)), os.fsdecode(bytes(stderr))
 
 
 class _Activity:
@@ -155,31 +165,28 @@ class _Activity:
         now = time.monotonic()
         if now - self._looked < 1:
             return
+        import psutil
+
         self._looked = now
-        used, programs = self._look()
+        used = 0.0
+        programs = set()
+        with contextlib.suppress(psutil.Error):
+            git = psutil.Process(self._pid)
+            for each in git, *git.children(recursive=True):
+                times = each.cpu_times()
+                used += times.user + times.system
+                programs.add(each.name())
         if used != self._used:
             self._used = used
             self._worked = now
         if now - self._worked > _GRACE_SECONDS or now - self._began > _BUSY_GRACE_SECONDS:
             interrupt.check()
         if now - self._worked > IDLE_SECONDS or now - self._began > _MOST_SECONDS:
+            named = listing(sorted(programs - {"git", "sh", "bash"})) or "a program that it started"
             raise GitError(
-                f"git waited for {listing(programs) or 'a program that it started'}, which did not answer.",
+                f"git waited for {named}, which did not answer.",
                 "If that signs commits or filters files, unlock it or log in, and start again. The work is kept.",
             )
-
-    def _look(self) -> tuple[float, list[str]]:
-        import psutil
-
-        used = 0.0
-        programs = []
-        with contextlib.suppress(psutil.Error):
-            git = psutil.Process(self._pid)
-            for each in git, *git.children(recursive=True):
-                times = each.cpu_times()
-                used += times.user + times.system
-                programs.append(each.name())
-        return used, [name for name in programs if name not in ("git", "sh", "bash")]
 
 
 def _end(child: "subprocess.Popen[bytes]") -> None:

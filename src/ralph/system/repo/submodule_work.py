@@ -13,18 +13,14 @@ from msgspec import Struct
 
 from ralph.system import artifacts
 from ralph.system.repo import submodules, trees
-from ralph.system.repo.git import STAND_IN, Git, joined
+from ralph.system.repo.git import Git, identity_for, joined
 from ralph.system.repo.index import PrivateIndex
 from ralph.system.repo.submodules import Submodule
 from ralph.system.repo.trees import SUBMODULE, Entry
 
 _MESSAGE = "Uncommitted edits, kept by Ralph"
 # The same edits must give the same commit.
-_AUTHOR = {
-    f"GIT_{role}_{part}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for part, value in (STAND_IN | {"DATE": "@1000000000 +0000"}).items()
-}
+_AUTHOR = identity_for(["AUTHOR", "COMMITTER"], DATE="@1000000000 +0000")
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10}  # in a line of `git status --porcelain=v2`
 
 Adopts = Callable[[str], bool]  # whether a new file belongs to the snapshot
@@ -64,8 +60,7 @@ def untracked(outer: Git, tree: str) -> list[str]:
     """List the new files in the submodules that `tree` does not hold."""
     found = []
     for submodule, inner in _checked_out(outer, tree):
-        status = _status(inner, submodule.commit)
-        new = [*status.new, *untracked(inner, submodule.commit)]
+        new = [*_status(inner, submodule.commit).new, *untracked(inner, submodule.commit)]
         found += [f"{submodule.path}/{path}" for path in new]
     return found
 
@@ -114,7 +109,7 @@ def remove(folder: Path, commit: str) -> None:
 
 def snapshot_parent(inner: Git, commit: str) -> str | None:
     """Give the submodule's HEAD at the time of a snapshot commit, or None for any other commit."""
-    shown = inner.ask("log", "-1", "--no-show-signature", "--format=%P %s", commit)[1]
+    shown = inner("log", "-1", "--no-show-signature", "--format=%P %s", commit, check=False)
     parent, _, subject = shown.partition(" ")
     return parent if subject == _MESSAGE else None
 
@@ -129,7 +124,7 @@ def uncommit_snapshots(outer: Git, tree: str) -> None:
 
 def is_published(inner: Git, commit: str) -> bool:
     """Tell whether a fresh clone could fetch a commit, as far as is known here."""
-    return bool(inner.ask("for-each-ref", "--count=1", f"--contains={commit}", "refs/remotes", "refs/tags")[1])
+    return bool(inner("for-each-ref", "--count=1", f"--contains={commit}", "refs/remotes", "refs/tags", check=False))
 
 
 def _checked_out(outer: Git, tree: str) -> Iterator[tuple[Submodule, Git]]:
@@ -173,26 +168,23 @@ def _status(inner: Git, pin: str) -> _Status:
     options = "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--ignore-submodules=dirty"
     head = pin
     changed = []
-    new = []
+    new = set()
     for line in inner.fields("status", *options, "--untracked-files=all"):
         if line.startswith("# branch.oid ") and not line.endswith("(initial)"):
             head = line.split()[-1]
         elif line[0] in _FIELDS_BEFORE_PATH:
             changed.append(line.split(" ", _FIELDS_BEFORE_PATH[line[0]])[-1])
         elif line[0] == "?" and not line.endswith("/") and not artifacts.is_never_committed(line[2:]):
-            new.append(line[2:])
+            new.add(line[2:])
+    held = set()
     if new and head != pin and snapshot_parent(inner, pin):
-        held = {each.path for each in trees.changes(inner, head, pin)}
-        changed += [path for path in new if path in held]
-        new = [path for path in new if path not in held]
-    return _Status(head, changed, new)
+        held = new.intersection(each.path for each in trees.changes(inner, head, pin))
+    return _Status(head, [*changed, *held], sorted(new - held))
 
 
 def _keep(inner: Git, commit: str) -> None:
-    ref = f"refs/ralph/kept/{commit[:12]}"
-    inner("update-ref", ref, commit)
-    original = submodules.original(inner) or _shared(inner)
-    if original:
+    inner("update-ref", f"refs/ralph/kept/{commit[:12]}", commit)
+    if original := submodules.original(inner) or _shared(inner):
         submodules.fetch(original, inner, commit)
 
 

@@ -4,6 +4,7 @@ import functools
 import os
 import re
 import shutil
+from dataclasses import astuple
 from pathlib import Path
 
 from msgspec import Struct
@@ -32,9 +33,9 @@ def populate(worktree: Git, origin: Git, tree: str) -> None:
     for submodule in pinned(worktree, tree):
         inner = attach(worktree, origin, submodule)
         if inner is None:
-            if at(worktree.root / submodule.path):
-                files.remove_folder(worktree.root / submodule.path)
-                (worktree.root / submodule.path).mkdir()
+            if stale := at(worktree.root / submodule.path):
+                files.remove_folder(stale.root)
+                stale.root.mkdir()
             continue
         if not _is_exactly(inner, submodule.commit):
             (inner.dir / "index.lock").unlink(missing_ok=True)
@@ -50,25 +51,22 @@ def pinned(git: Git, tree: str) -> list[Submodule]:
 
 def at(folder: Path) -> Git | None:
     """Find the repository that is checked out in exactly this folder."""
-    pointer = folder / ".git"
-    directory = pointer
-    if pointer.is_file():
-        directory = (folder / os.fsdecode(pointer.read_bytes()).removeprefix("gitdir:").strip()).resolve()
+    directory = folder / ".git"
+    if pointer := files.read_text(directory):
+        directory = (folder / pointer.removeprefix("gitdir:").strip()).resolve()
     if not (directory / "HEAD").is_file():
         return None
-    common = files.read(directory / "commondir")
-    return Git(folder, directory, (directory / os.fsdecode(common).strip()).resolve() if common else directory)
+    common = files.read_text(directory / "commondir").strip()
+    return Git(folder, directory, (directory / common).resolve() if common else directory)
 
 
 def original(inner: Git) -> Git | None:
     """Find the user's repository of which a worktree's submodule is a copy."""
-    noted = files.read(inner.dir / _ORIGIN)
-    if noted is None:
-        return None
-    root, directory, common = (Path(os.fsdecode(path)) for path in noted.split(b"\0"))
-    if not directory.is_dir():
-        return None
-    return Git(root if root.is_dir() else directory, directory, common)
+    if noted := files.read_text(inner.dir / _ORIGIN):
+        root, directory, common = map(Path, noted.split("\0"))
+        if directory.is_dir():
+            return Git(root if root.is_dir() else directory, directory, common)
+    return None
 
 
 def attach(outer: Git, origin: Git, submodule: Submodule) -> Git | None:
@@ -92,7 +90,7 @@ def attach(outer: Git, origin: Git, submodule: Submodule) -> Git | None:
     folder.mkdir(parents=True, exist_ok=True)
     inner = Git(folder, directory, directory)
     inner("config", "core.worktree", os.path.relpath(folder, directory))
-    files.write(folder / ".git", os.fsencode(f"gitdir: {os.path.relpath(directory, folder)}\n"))
+    files.write(folder / ".git", f"gitdir: {os.path.relpath(directory, folder)}\n")
     return inner
 
 
@@ -106,10 +104,8 @@ def fetch(target: Git, source: Git, commit: str, ref: str = "") -> None:
 
 def declared(git: Git, source: str = "--file=.gitmodules") -> dict[str, str]:
     """Read the submodules' names, by path, from a .gitmodules."""
-    listed = git.ask("config", "-z", source, "--get-regexp", r"^submodule\..*\.path$")[1]
     names = {}
-    for setting in listed.split("\0")[:-1]:
-        key, _, path = setting.partition("\n")
+    for key, path in git.settings(source, "--get-regexp", r"^submodule\..*\.path$"):
         name = key.removeprefix("submodule.").removesuffix(".path")
         if _stays_inside(name) and _stays_inside(path):
             names[path.rstrip("/")] = name
@@ -136,13 +132,9 @@ def _stays_inside(path: str) -> bool:
 
 def _sources(origin: Git, submodule: Submodule) -> list[Git]:
     """List the repositories that may have a submodule's commit. Git keeps one that is no longer checked out."""
-    checked_out = at(origin.root / submodule.path)
-    homes = [origin.dir, origin.common]
-    if above := original(origin):
-        homes.append(above.dir)
-    kept = [home / "modules" / submodule.name for home in dict.fromkeys(homes)]
-    found = [checked_out] if checked_out else []
-    found += [Git.bare(directory) for directory in kept if (directory / "HEAD").is_file()]
+    homes = dict.fromkeys([origin.dir, origin.common, (original(origin) or origin).dir])
+    kept = [Git.bare(home / "modules" / submodule.name) for home in homes]
+    found = [each for each in (at(origin.root / submodule.path), *kept) if each and (each.dir / "HEAD").is_file()]
     return [original(each) or each for each in found] + found
 
 
@@ -159,8 +151,8 @@ def _copy(source: Git, directory: Path) -> None:
     draft = directory.with_name(f"{directory.name}.ralph-tmp")
     files.remove_folder(draft)
     shutil.copytree(source.common, draft, symlinks=True, ignore=not_copied)
-    files.write(draft / "objects" / "info" / "alternates", os.fsencode(source.common / "objects") + b"\n")
-    files.write(draft / _ORIGIN, b"\0".join(map(os.fsencode, (source.root, source.dir, source.common))))
+    files.write(draft / "objects/info/alternates", f"{source.common}/objects\n")
+    files.write(draft / _ORIGIN, "\0".join(map(str, astuple(source))))
     settings = re.sub(r"(?im)^\s*pushurl\s*=.*", "", files.read_text(draft / "config"))
     files.write(draft / "config", settings + NO_PUSH)
     files.remove_folder(directory)
@@ -176,6 +168,5 @@ def _has(git: Git, commit: str) -> bool:
 
 
 def _is_exactly(inner: Git, commit: str) -> bool:
-    if not _is_detached_at(inner, commit):
-        return False
-    return inner.ask("status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty") == (True, "")
+    status = "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty"
+    return _is_detached_at(inner, commit) and inner.ask(*status) == (True, "")

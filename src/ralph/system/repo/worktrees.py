@@ -1,6 +1,5 @@
 """Linked work trees, made with plain git."""
 
-import os
 import time
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -21,11 +20,9 @@ def unchanging(git: Git) -> AbstractContextManager[None]:
     return files.locked(git.common / "ralph" / "worktrees.lock")
 
 
-def add(git: Git, path: Path, start: str, branch: str | None = None) -> Git:
-    """Add a work tree, with its submodules, at `start`: detached, or on `branch`, which is created if it is new."""
-    if branch is None:
-        where = ["--detach", "--", str(path), start]
-    elif git.resolve(f"refs/heads/{branch}"):
+def add(git: Git, path: Path, start: str, branch: str) -> Git:
+    """Add a work tree, with its submodules, on a branch. If that is new, it is made at `start`."""
+    if git.resolve(f"refs/heads/{branch}"):
         where = ["--", str(path), branch]
     else:
         where = ["--no-track", "-b", branch, "--", str(path), start]
@@ -35,8 +32,7 @@ def add(git: Git, path: Path, start: str, branch: str | None = None) -> Git:
         git("worktree", "add", "--quiet", "--no-checkout", *where)
     added = Git.require(path)
     added("read-tree", "--reset", "-u", "HEAD")
-    if (path / ".gitmodules").exists():
-        submodules.populate(added, git, added.tree("HEAD"))
+    submodules.populate(added, git, added.tree("HEAD"))
     return added
 
 
@@ -67,8 +63,7 @@ def free_branch(git: Git, branch: str) -> bool:
 def git_directory(git: Git, path: Path) -> Path | None:
     """Find where git keeps the state of the work tree at `path`, even if that has lost its `.git` file."""
     for pointer in git.common.glob("worktrees/*/gitdir"):
-        named = os.fsdecode(files.read(pointer) or b"").strip()
-        if (pointer.parent / named).resolve() == (path / ".git").resolve():
+        if (pointer.parent / files.read_text(pointer).strip()).resolve() == (path / ".git").resolve():
             return pointer.parent
     return None
 

@@ -18,7 +18,7 @@ from ralph.system.repo.checkout import Checkout
 from ralph.text import listing
 from ralph.workspace import local_files
 from ralph.workspace.adoption import gone, shown
-from ralph.workspace.local_files import LocalFile
+from ralph.workspace.local_files import Files, LocalFile
 
 FILE_LIMIT = 20 * 2**20
 IGNORED_FILE_LIMIT = 2**20
@@ -133,7 +133,7 @@ def put_back(checkout: Checkout, paths: list[str], may_grow: Collection[str] = (
     return damage
 
 
-def _files_among(checkout: Checkout, paths: list[str]) -> dict[str, LocalFile]:
+def _files_among(checkout: Checkout, paths: list[str]) -> Files:
     found = {}
     for path in paths:
         file = checkout.root / path
@@ -158,15 +158,17 @@ def _walk(root: Path, entry: str) -> Iterator[str]:
                 yield from _walk(root, entry + child.name + ("/" if child.is_dir(follow_symlinks=False) else ""))
 
 
-def _drop_all_but(checkout: Checkout, paths: Collection[str]) -> None:
-    """Delete the backups that are no longer needed, since one may hold a secret."""
+def _drop_all_but(checkout: Checkout, wanted: Files) -> None:
+    """Delete the backups that are out of date or no longer needed, since one may hold a secret."""
     files.remove_folder(_links(checkout))
-    for file in sorted(_copies(checkout).glob("**/*"), reverse=True):
-        if files.is_folder(file):
+    copies = _copies(checkout)
+    stamps = {copies / path: (file.size, file.time) for path, file in wanted.items()}
+    for copy in sorted(copies.glob("**/*"), reverse=True):
+        if files.is_folder(copy):
             with contextlib.suppress(OSError):
-                file.rmdir()
-        elif file.relative_to(_copies(checkout)).as_posix() not in paths:
-            file.unlink()
+                copy.rmdir()
+        elif files.stamp(copy) != stamps.get(copy):
+            copy.unlink()
 
 
 def _restore(checkout: Checkout, backup: Path, target: Path) -> bool:

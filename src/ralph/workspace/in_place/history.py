@@ -58,14 +58,11 @@ def warnings(git: Git, before: Position, events: Events) -> Iterator[str]:
 def _outward_changes(git: Git, before: Position, now: Position) -> Iterator[str]:
     """Name the settings that have changed and the branches that were pushed, neither of which Ralph undoes."""
     if before.settings != now.settings:
-        old, new = (
-            set(git.fields("config", "--file=-", "--list", "-z", stdin=each.settings or b"", check=False))
-            for each in (before, now)
-        )
-        if keys := sorted({each.partition("\n")[0] for each in old ^ new} - {"core.hookspath"}):
+        old, new = (set(git.settings("--file=-", "--list", stdin=each.settings or b"")) for each in (before, now))
+        if keys := sorted({key for key, _ in old ^ new} - {"core.hookspath"}):
             yield f"The git setting {listing(keys)} changed during the agent's call. Check `git config --list`."
     moved = [name for name, _ in sorted(now.remotes.items() - before.remotes.items())]
-    if pushed := [name for name in moved if git.ask("reflog", "-1", "--format=%gs", name)[1] == "update by push"]:
+    if pushed := [name for name in moved if git("reflog", "-1", "--format=%gs", name, check=False) == "update by push"]:
         names = listing(map(_name, pushed))
         yield f"{names} was pushed to during the agent's call. Ralph has not verified what went out."
 

@@ -65,7 +65,7 @@ def new_commits(git: Git) -> list[str]:
     """List the commits that the agent left at HEAD, on branches and tags, and in the stash."""
     copy = Git.bare(git.dir / PRIVATE_REFS)
     known = set(files.read_text(copy.dir / _FIRST_TIPS).split())
-    tips = copy.ask("show-ref", "--head", "--heads", "--tags", "--hash")[1].split()
+    tips = copy("show-ref", "--head", "--heads", "--tags", "--hash", check=False).split()
     return [commit for commit in (*tips, *position.stashes(copy.dir)) if commit not in known]
 
 
