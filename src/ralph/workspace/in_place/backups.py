@@ -76,7 +76,7 @@ def save(checkout: Checkout, untracked: list[str]) -> Saved:
     _drop_all_but(checkout, small)
     for path in present.keys() - local_files.store(_copies(checkout), small):
         _link(checkout.root / path, _links(checkout) / path)
-    return Saved(list(loose), [*ignored, *without_backup])
+    return Saved(list(loose), [*ignored, *sorted(without_backup)])
 
 
 @contextlib.contextmanager
