@@ -219,9 +219,9 @@ def test_a_commit_in_a_submodule_is_kept_wherever_a_snapshot_is_cut_off(with_sub
     there = worktree(sh, "one")
     for calls in itertools.count():
         commit = sh(f"git -C lib commit -qm {calls} --allow-empty; git -C lib rev-parse HEAD", there.root)
-        left = iter(range(calls))
-        with monkeypatch.context() as dying, contextlib.suppress(StopIteration):
-            dying.setattr(Git, "__call__", lambda *args, left=left, **more: (next(left), real(*args, **more))[1])
+        left = [None] * calls
+        with monkeypatch.context() as dying, contextlib.suppress(IndexError):
+            dying.setattr(Git, "__call__", lambda *args, left=left, **more: (left.pop(), real(*args, **more))[1])
             there.snapshot()
             break
         there.snapshot()

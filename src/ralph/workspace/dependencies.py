@@ -268,10 +268,8 @@ class Dependencies:
             return False
         installed.begin(install.key, made.paths)
         with contextlib.suppress(FileNotFoundError, FileExistsError):  # the other workspace may be moving on
-            for path in made.paths:
-                borrowing.clone(twin.root, installed.root, path)
-            is_whole = all(os.path.lexists(installed.root / path) for path in made.paths)
-            if is_whole and twin.is_intact(install.key):
+            lacking = [borrowing.clone(twin.root, installed.root, path) for path in made.paths]
+            if not any(lacking) and all(map(installed.checkout.has, made.paths)) and twin.is_intact(install.key):
                 installed.finish(install, tree, made.paths)
                 return True
         installed.remove(install.key)
