@@ -48,6 +48,7 @@ UNCERTAIN = [
     "trap 'exit 0' EXIT\npytest",
     "export PYTEST_ADDOPTS=--co\npytest",
     "cd tests && pytest",
+    "pushd tests\npytest",
     "pytest > log -k none",
     "echo pytest",
     "cat <<END\npytest\nEND",
@@ -65,6 +66,7 @@ CERTAIN = [
     "RUNNER=pytest\n$RUNNER",
     "set -o pipefail\npytest 2>&1 | tee log",
     "(pytest)",
+    "pushd tests\npopd\npytest",
     "for tool in mypy pytest; do $tool; done",
     'if [ -n "$NIGHTLY" ]; then mypy; fi\npytest',
     "[ -f setup.py ] || exit 1\npytest",
@@ -93,6 +95,14 @@ def test_a_check_that_is_still_certain_passes(trees, script):
 def test_a_conditional_of_make_counts_too(trees):
     said = trees.said({"Makefile": "test:\n\tpytest\n"}, {"Makefile": "test:\nifdef NIGHTLY\n\tpytest\nendif\n"})
     assert "`ifdef NIGHTLY` can keep `pytest`" in said
+
+
+def test_a_condition_around_steps_of_circleci_counts_too(trees):
+    steps = [{"run": "pytest"}]
+    guarded = [{"when": {"condition": "<< pipeline.parameters.full >>", "steps": steps}}]
+    path = ".circleci/config.yml"
+    before, after = ({path: json.dumps({"jobs": {"a": {"steps": each}}})} for each in (steps, guarded))
+    assert "pipeline.parameters.full >>` can keep `pytest`" in trees.said(before, after)
 
 
 def test_a_condition_that_yaml_merges_in_counts_too(trees):

@@ -211,6 +211,11 @@ def test_a_dictionary_is_a_table_too(trees):
     assert trees.said(before, {T: ("4", "5")}).endswith('for `"two": (2, 4)`')
 
 
+def test_of_a_long_assertion_the_part_that_changed_is_quoted(trees):
+    before = {T: f"def test_many():\n    assert many() == {list(range(100, 160))}\n"}
+    assert "158, 159]` as it did" in trees.said(before, {T: ("159", "0")})
+
+
 def test_a_helper_is_read_with_its_own_imports(trees):
     before = {"tests/support.py": "import os\ndef ready():\n    assert os.getpid()\n"}
     change = {

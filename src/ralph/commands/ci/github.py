@@ -28,9 +28,9 @@ def jobs(project: Survey) -> Iterator[CiJob]:
     """Yield the jobs of every workflow. Only those that a push or a pull request starts are required."""
     for file in project.find(FILES):
         found = events(project, file)
-        push = found.get("push")
-        is_pushed = push is not None and ("tags" not in push or push.keys() & {"branches", "branches-ignore"})
-        is_required = bool(is_pushed or found.keys() & {"pull_request", "merge_group"})
+        if found.get("push", {}).keys() & {"tags", "branches", "branches-ignore"} == {"tags"}:
+            del found["push"]
+        is_required = not found.keys().isdisjoint(("push", "pull_request", "merge_group"))
         limits = frozenset([] if is_required else ["on: no push or pull request"])
         yield from _jobs(project, {}, CiJob(file=file, conditions=limits, is_required=is_required))
 
@@ -38,9 +38,8 @@ def jobs(project: Survey) -> Iterator[CiJob]:
 def events(project: Survey, file: str) -> dict[str, Table]:
     """Give the events that start a workflow, each with its filters."""
     triggers = project.value(file, "on")
-    if isinstance(triggers, dict):
-        return {event: as_table(filters) for event, filters in triggers.items()}
-    return {str(event): {} for event in as_list(triggers)}
+    names = triggers if isinstance(triggers, dict) else map(str, as_list(triggers))
+    return {name: as_table(triggers, name) for name in names}
 
 
 def _jobs(project: Survey, inputs: Context, caller: CiJob) -> Iterator[CiJob]:

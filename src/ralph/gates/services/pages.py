@@ -117,7 +117,7 @@ def collect(taken: Path, logs: Path) -> Views:
     for shot in sorted(taken.glob("*.png"))[-_MOST_KEPT:]:
         with contextlib.suppress(OSError, msgspec.DecodeError):
             if shot.resolve() == shot:
-                view = msgspec.json.decode(shot.with_suffix(".json").read_bytes(), type=PageView)
+                view = msgspec.json.decode(files.read(shot.with_suffix(".json")) or b"", type=PageView)
                 kept = shutil.copyfile(shot, unused(folder, "acceptance"))
                 views.append(replace(view, screenshot=str(kept)))
     return tuple(views)

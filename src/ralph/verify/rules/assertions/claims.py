@@ -67,8 +67,8 @@ def spell(words: Words, variables: Variables) -> Words:
 
 def swapped(claim: Words) -> Words:
     """Let the sides of a comparison change places."""
-    at = find(claim, *COMPARISONS)
-    return claim[at + 1 :] + claim[at : at + 1] + claim[:at]
+    left, operator, right = _sides(claim, *COMPARISONS)
+    return (*right, operator, *left) if operator else claim
 
 
 def truth(condition: Words) -> bool | None:
@@ -126,9 +126,12 @@ def _consequences(subject: Words, value: Words) -> Iterator[Words]:
 def _way(subject: Words) -> Words:
     """List the steps that lead to a value."""
     steps = tuple(word.strip('":') for word in bare(subject) if word not in (".", "[", "]"))
-    if steps and steps[0] in _LENGTHS:
-        return (*steps[1:], "len")
-    return (*steps[:-1], "len") if steps and steps[-1] in _LENGTHS else steps
+    match steps:
+        case [length, *way] if length in _LENGTHS:
+            return (*way, "len")
+        case [*way, length] if length in _LENGTHS:
+            return (*way, "len")
+    return steps
 
 
 def _value(words: Words) -> Words:

@@ -20,6 +20,7 @@ _NEW_FIELDS = re.compile(
 _MATCHER = re.compile(
     r"(?i:to|be|is|ha[sv]e?|eq|match|contain|include|approx|throws?|should|must)(?:[A-Z_]\w*)?|[eE]qual\w*"
 )
+_TOKEN = re.compile(r"\w+|\S")
 # What an old assertion and its new one have in common, from the surest to the least sure
 _KEYS: tuple[Callable[[Assertion], Words], ...] = (
     lambda each: sum(each.guards, ()) + each.words,
@@ -62,7 +63,10 @@ class Matcher:
         if any(forms.keys() & old.words for old in self.unmatched):
             self._match(stricter)
             self._match(lambda words: stricter(claims.swapped(words)))
-        self._match_grown_inputs()
+        for old in list(self.unmatched):  # in a test that gained an assertion, the input of the others may gain a field
+            twin = old.case.twin
+            if twin and len(twin.assertions) > len(old.case.assertions):
+                self._take(old, twin.assertions, _gained_inputs)
         self._match_implied()
 
     def _match(self, rewritten: _Rewrite = tuple) -> None:
@@ -78,13 +82,6 @@ class Matcher:
             for is_at_home, (old, words) in product((True, False), wanted.items()) if at_home else ():
                 pool = at_home[old.case.twin, words] if is_at_home else pools[words]
                 self._take(old, pool, lambda new, old: _is_kept(new.words, rewritten(old.words), new.case))
-
-    def _match_grown_inputs(self) -> None:
-        """In a test that gained an assertion, let the input of the old ones gain a field."""
-        for old in list(self.unmatched):
-            twin = old.case.twin
-            if twin and len(twin.assertions) > len(old.case.assertions):
-                self._take(old, twin.assertions, _gained_inputs)
 
     def _match_implied(self) -> None:
         """Let assertions about the parts of a value give way to one about the whole."""
@@ -140,7 +137,8 @@ def _gained_inputs(new: Assertion, old: Assertion) -> bool:
 
 def _text_gained_field(old: Words, new: Words) -> bool:
     """Tell whether a document in a string, such as JSON or YAML, only has more in it."""
-    if len(old) != 1 or len(new) != 1 or not is_string(old[0]):
-        return False
-    has_more_fields = len(re.findall("[:=]", new[0])) > len(re.findall("[:=]", old[0])) > 0
-    return has_more_fields and is_within(*(re.findall(r"\w+|\S", text) for text in (*old, *new)))
+    match old, new:
+        case [before], [after] if is_string(before):
+            has_more_fields = len(re.findall("[:=]", after)) > len(re.findall("[:=]", before)) > 0
+            return has_more_fields and is_within(_TOKEN.findall(before), _TOKEN.findall(after))
+    return False
