@@ -70,9 +70,13 @@ class Upstream:
         """Raise if this account may not push. Nothing is changed."""
         self._run("push", "--dry-run", self.name, f"+{commit}:{ref}")
 
-    def _run(self, verb: str, *args: str, hooks_in: Git | None = None) -> str | None:
-        """Run git, and return its output, or None if the remote lacks the ref."""
+    def _run(self, verb: str, *args: str, hooks_in: Git | None = None, logins: int = 2) -> str | None:
+        """Run git, and return its output, or None if the remote lacks the ref.
+
+        One of the `logins` is for a token that may have expired, and one for its successor.
+        """
         git = hooks_in or self.git
+        lent = self._lent
         env = process.environment(LC_ALL="C", GIT_TERMINAL_PROMPT="0", RALPH_PUSHING="1", RALPH_GIT_LOGIN=self._header)
         command = process.Command(
             git.argv(*self._login, verb, *args, hooks=bool(hooks_in)), git.root, env, timeout=_SECONDS
@@ -85,8 +89,8 @@ class Upstream:
             return done.stdout
         if verb == "fetch" and "couldn't find remote ref" in done.stderr:
             return None
-        if _NO_CREDENTIALS.search(done.stderr) and self._log_in():
-            return self._run(verb, *args, hooks_in=hooks_in)
+        if _NO_CREDENTIALS.search(done.stderr) and logins and self._log_in(refused=lent):
+            return self._run(verb, *args, hooks_in=hooks_in, logins=logins - 1)
         said = _PASSWORD_IN_URL.sub("", clip(f"{done.stdout}\n{done.stderr}".strip(), 2000)) or "It timed out."
         kind = Unavailable if _OUTAGE.search(done.stderr) else RalphError
         if verb == "push" and _MOVED.search(done.stderr):
@@ -96,15 +100,15 @@ class Upstream:
             f"Make sure that `git {verb} {self.name}` works without a question, and run the command again.",
         )
 
-    def _log_in(self) -> bool:
-        """Lend git the forge's token, or a new one if that has expired. Tells whether there is one to try."""
+    def _log_in(self, refused: str) -> bool:
+        """Lend git the forge's token, and tell whether that is another than the one that was refused."""
         server = split_remote(self.url)[0]
         token = self._token(server)
-        if not token or (self._lent and not token.renew(self._lent)):
+        if not (token and token.renew(refused)):
             return False
-        self._lent = token.value
-        basic = base64.b64encode(f"x-access-token:{self._lent}".encode()).decode()
+        basic = base64.b64encode(f"x-access-token:{token.value}".encode()).decode()
         conceal(basic)
         self._header = f"Authorization: Basic {basic}"
         self._login = f"--config-env=http.{server}/.extraHeader=RALPH_GIT_LOGIN", "-c", "http.followRedirects=false"
+        self._lent = token.value
         return True
