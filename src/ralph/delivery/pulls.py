@@ -20,12 +20,11 @@ _SECTION = re.compile(rf"{MARK}report (\S+) -->.*?{_END}", re.DOTALL)
 
 def find(topic: TopicBranch) -> PullRequest | None:
     """Find the open pull request, or a finished one of this very work, not of an earlier try that was removed."""
-    git = topic.git
     pull = topic.repo.forge.find_pull(topic.branch, topic.repo.base)
     if pull is None or pull.state == "open":
         return pull
     tip = topic.tip() or topic.fetch()
-    grown = tip and git.contains(tip, pull.head) and not git.contains(topic.fetch_base(), pull.head)
+    grown = tip and topic.git.contains(tip, pull.head) and not topic.git.contains(topic.fetch_base(), pull.head)
     return pull if tip == pull.head or grown else None
 
 
@@ -40,7 +39,6 @@ def require_unfinished(topic: TopicBranch) -> PullRequest | None:
 def publish(worktree: Worktree) -> BuildWatch:
     """Push, and open the pull request or bring its report up to date. Returns a watch on the pushed commit."""
     topic = worktree.topic
-    repo = topic.repo
     pull = require_unfinished(topic)
     commit = branch.push(worktree)
     if pull:
@@ -48,7 +46,7 @@ def publish(worktree: Worktree) -> BuildWatch:
     else:
         title, opening = topic.heading()
         body = _with_report(worktree, opening)
-        pull = repo.forge.open_pull(topic.branch, repo.base, disarm(title), body, draft=topic.is_draft)
+        pull = topic.repo.forge.open_pull(topic.branch, topic.repo.base, disarm(title), body, draft=topic.is_draft)
         worktree.say(f"Opened {pull.url}")
     return BuildWatch.of(pull, commit)
 

@@ -5,7 +5,7 @@ import functools
 import os
 import shlex
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
@@ -66,9 +66,9 @@ def show_notice(event: Event) -> None:
         echo(WARN if event.level == "warning" else PASS, event.text)
 
 
-def work(topic: B, command: str, what: Callable[[TopicWorktree[B]], Stop], flags: Mapping[str, object] = {}) -> int:
+def work(topic: B, command: str, what: Callable[[TopicWorktree[B]], Stop]) -> int:
     """Run some steps in the branch's worktree, and return the exit code."""
-    with open_worktree(topic, functools.partial(running.session, command, flags=flags)) as worktree:
+    with open_worktree(topic, functools.partial(running.session, command)) as worktree:
         topic.repo.wait = _waiter(worktree.warn, worktree.sleep)
         worktree.say(f"The worktree is {worktree.session.folder}")
         try:
@@ -101,7 +101,7 @@ def plan(issue: str, *, yes: bool) -> int:
             f"Go on with `{topic.resume}`, or start anew after `ralph remove {topic.name}`.",
         )
     wanted = topic.objective()
-    if warn_if_dirty(topic.repo) and not yes and _choose("Go on? [y/N]", "y") != "y":
+    if warn_if_dirty(topic.repo) and not yes and not _choose("Go on? [y/N]", "y"):
         raise RalphError("Your checkout has uncommitted changes.", "Commit and push them, or go on with `--yes`.")
     approved.put(False)
     try:

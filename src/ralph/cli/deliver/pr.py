@@ -29,4 +29,4 @@ def pr_command(**options: Any) -> int:
         raise click.UsageError("`--draft` is for a pull request, and `--no-push` opens none.")
     from ralph.cli.deliver.pr_flow import deliver
 
-    return deliver({}, **options)
+    return deliver(**options)

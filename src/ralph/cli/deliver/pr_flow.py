@@ -1,7 +1,5 @@
 """Carrying out `ralph pr`, by itself or after a loop."""
 
-from collections.abc import Mapping
-
 from ralph import config
 from ralph.checking.branch import Target
 from ralph.cli import common, running
@@ -30,21 +28,19 @@ def check_access() -> None:
     repo.rehearse_push()
 
 
-def budget_left(budget: Budget, stopped: RunStopped) -> dict[str, float]:
-    """Give what a loop has left of its budget as flags, so that the fixes after it do not get the whole again."""
-    left = {}
+def deliver_after_loop(budget: Budget, stopped: RunStopped) -> int:
+    """Carry out `ralph pr` with what a loop has left of its budget, so that the fixes do not get the whole again."""
     for key, cap, spent, least in (
         ("budget.max_cost", budget.max_cost, stopped.usage.cost or 0, 0.01),
         ("budget.max_tokens", budget.max_tokens, stopped.usage.tokens, 1),
         ("budget.max_time", budget.max_time, stopped.seconds, 1),
     ):
         if cap:
-            left[key] = max(cap - spent, least)  # a budget of nothing cannot be set
-    return left
+            common.flags()[key] = max(cap - spent, least)  # a budget of nothing cannot be set
+    return deliver()
 
 
 def deliver(
-    flags: Mapping[str, object],
     *,
     branch: str | None = None,
     no_push: bool = False,
@@ -53,7 +49,7 @@ def deliver(
     allow_test_changes: bool = False,
     **ci: object,
 ) -> int:
-    """Carry out `ralph pr`, and return its exit code. `flags` are settings for the agent's fixes."""
+    """Carry out `ralph pr`, and return its exit code."""
     folder = common.project()
     journal = common.journal()
     online = not no_push
@@ -77,8 +73,8 @@ def deliver(
             _verify(proposed, allow_test_changes=allow_test_changes)
             proposal.adopt(proposed, issue_flow.show_notice)
         if opens_pull:
-            return _follow(topic, proposed.remote, flags)
-        stop = _without_pull(proposed, flags, push=online)
+            return _follow(topic, proposed.remote)
+        stop = _without_pull(proposed, push=online)
     except Stop as raised:
         stop = raised
     echo(PASS if stop.reason == "complete" else FAIL, stop.why)
@@ -105,12 +101,12 @@ def _verify(proposed: BranchProposal, *, allow_test_changes: bool) -> None:
         raise topic.ending("refused", work=work, tip=tip)
 
 
-def _without_pull(proposed: BranchProposal, flags: Mapping[str, object], *, push: bool) -> Stop:
+def _without_pull(proposed: BranchProposal, *, push: bool) -> Stop:
     """Push to a remote that has no forge, if asked to, and say whether the branch can be merged."""
     topic = proposed.topic
     tip = proposed.version.tip
     if push:
-        is_sandboxed = config.load(topic.project, {**common.flags(), **flags}).sandbox.enabled
+        is_sandboxed = config.load(topic.project, common.flags()).sandbox.enabled
         pushing.send(topic, None if is_sandboxed else topic.git, replacing=proposed.remote or "")
         name = topic.repo.upstream.name
         echo(PASS, f"Pushed {topic.branch} to {name}.")
@@ -121,7 +117,7 @@ def _without_pull(proposed: BranchProposal, flags: Mapping[str, object], *, push
     )
 
 
-def _follow(topic: PlanBranch, remote: str | None, flags: Mapping[str, object]) -> int:
+def _follow(topic: PlanBranch, remote: str | None) -> int:
     """Push and follow CI in a worktree, which stays only if work is unfinished in it."""
     unfinished = True
 
@@ -134,7 +130,7 @@ def _follow(topic: PlanBranch, remote: str | None, flags: Mapping[str, object]) 
         finally:
             unfinished = bool(worktree.session.main.drafts.all())
 
-    code = issue_flow.work(topic, "pr", follow, flags)
+    code = issue_flow.work(topic, "pr", follow)
     if not unfinished:
         with topic.claimed():
             removal.remove_worktree(topic, issue_flow.show_notice)

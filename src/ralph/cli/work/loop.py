@@ -114,7 +114,7 @@ def loop_command(
         stop = policy.complete(session, plan, options, None if skip_review else assess)
         stopped = session.finish(stop)
     if with_pull and stopped.exit_code == 0:
-        return pr_flow.deliver(pr_flow.budget_left(session.config.budget, stopped))
+        return pr_flow.deliver_after_loop(session.config.budget, stopped)
     return stopped.exit_code
 
 

@@ -134,14 +134,14 @@ def _local_base(topic: PlanBranch, name: str, source: str) -> str:
 
 def _tips(topic: PlanBranch, remote: str | None) -> list[str]:
     """List the branch's tips, here and on the remote, that hold something which the other lacks."""
-    git = topic.git
     local = branch.settled_tip(topic)
-    if not (local and remote):
-        return list(filter(None, [local, remote]))
-    pushed = topic.pushed()
-    if local == pushed or git.contains(remote, local):
-        return [remote]
-    return [local] if remote == pushed or git.contains(local, remote) else [local, remote]
+    if local and remote:
+        pushed = topic.pushed()
+        if local == pushed or topic.git.contains(remote, local):
+            return [remote]
+        if remote == pushed or topic.git.contains(local, remote):
+            return [local]
+    return list(filter(None, [local, remote]))
 
 
 def _after_merge(git: Git, record: BranchRecord, pull: PullRequest) -> BranchRecord:

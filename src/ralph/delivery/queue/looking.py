@@ -119,13 +119,12 @@ def admit(forge: Forge, state: IssueState, issue: Issue) -> IssueState:
 
 def _start(context: QueueContext, state: IssueState, issue: Issue, comments: IssueComments) -> IssueState:
     """Choose the stage of an issue that has no pull request yet, by its comments."""
-    forge = context.repo.forge
     label = context.settings.approval_label
     posted, plan = comments.plan()
     if not plan or comments.wishes(posted):
         return state.to("planning", QUEUED, wording=wording(issue))
     by_comment = comments.orders(posted, "approve")
-    if state.yes or by_comment or (issue.has_label(label) and not _outsider(forge, issue, label)):
+    if state.yes or by_comment or (issue.has_label(label) and not _outsider(context.repo.forge, issue, label)):
         # An edit since the last look may have come after the approval.
         seen = state.wording if state.stage == "approval" else wording(issue)
         return state.to("implementing", QUEUED, wording=seen, heard=comments.latest)
