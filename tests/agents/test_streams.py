@@ -13,7 +13,8 @@ from ralph import agents
 from ralph.agents import adapter
 from ralph.agents.codex import reset_time
 from ralph.agents.model import TURN_BREAK
-from ralph.agents.registry import BUILT_IN, find
+from ralph.agents.programs import BUILT_IN
+from ralph.agents.registry import find
 from ralph.authoring import asking
 from ralph.config import Config
 from ralph.journal.events import Usage

@@ -1,34 +1,31 @@
 """What Ralph has to know about an agent's CLI: how to start it, and how to read what it prints."""
 
-import contextlib
 import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Generic, TypeVar, get_args
+from typing import Generic, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
-from ralph.agents.loose_json import Json, at
+from ralph.agents import instructions
 from ralph.agents.model import Failure, Request
-from ralph.config.agent import Effort
+from ralph.agents.programs import Program
+from ralph.config.agent import CommandLine
 from ralph.journal.events import Activity, Usage, Window
+from ralph.system import template
+from ralph.system.loose_json import at, number, settings_in
 from ralph.text import one_line
 
 E = TypeVar("E")
 Environment = Mapping[str, str]
 
-EFFORTS: tuple[str, ...] = get_args(Effort)[1:]
-KEY_BILLED = "an API key is billed"
-SUBSCRIPTION_BILLED = "a subscription is billed"
-CLOUD_BILLED = "a cloud account is billed"
 RETRY_PATIENCE = 120.0  # how long a CLI may be silent after it said that it would try again
 _PARAGRAPH = 2000  # characters of a streamed message that are shown without waiting for its end
 _TEXT_LIMIT = 2**20
 _SURROGATES = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..")
-_COMMENTS = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
-_LAST_COMMAS = re.compile(r'("(?:[^"\\]|\\.)*")|,(?=\s*[]}])')
 _SUBJECTS = ("command", "pattern", "file_path", "filePath", "path", "dir_path", "url", "query", "description")
 
 
@@ -76,6 +73,11 @@ class EventReader(Reader, ABC, Generic[E]):
     @abstractmethod
     def on(self, event: E) -> Iterable[Activity]: ...
 
+    def finish(self, failure: Failure | None = None) -> None:
+        """Note that the last event has come."""
+        self.failure = failure
+        self.patience = 0
+
     def say(self, fragment: str) -> None:
         """Add to the final message. Of an endless one the end is kept, where the markers are."""
         self.text += fragment
@@ -103,12 +105,11 @@ class EventReader(Reader, ABC, Generic[E]):
             self.failure = Failure("fatal", cause.strip(), "Check its version and its own settings.", at_start=True)
 
 
-def global_install(package: str) -> str:
-    """Say how to install an agent that is published as a Node package."""
-    return f"Run `npm install -g {package}`"
-
-
 class Adapter(ABC):
+    """How an agent is started. What a subclass does not define follows from `_known`, which is empty for a plug-in."""
+
+    _known = Program()
+    _setting = ""  # what messages call the command
     program: str  # looked up on PATH, and asked for its `--version`
     install = "Install it"  # how a cure begins
     login = "Log in with it, or set a valid API key."
@@ -134,29 +135,40 @@ class Adapter(ABC):
 
     def environment(self, request: Request, inherited: Environment) -> Environment:
         """Variables to add for a call."""
-        return {}
+        return {name: inherited.get(name, value) for name, value in self._known.defaults.items()}
 
     def isolate(self, folder: Path) -> None:
         """Before an independent call, take from the throwaway copy what no option of the CLI turns off."""
-        return
+        instructions.restrict(folder, self._known)
 
     def reader(self) -> Reader:
         return Reader()
 
     def conversation(self, prompt: str, model: str) -> list[str] | None:
         """The command line that opens the agent's own terminal interface, if it has one."""
-        return None
+        return self._fill(self._known.conversation, prompt=prompt, model=model) or None
 
     def effort_options(self, effort: str) -> list[str]:
         """Give the options that set the effort in a conversation."""
-        return []
+        return self._fill(self._known.conversation_effort, effort=effort)
 
     def billing(self, env: Environment, model: str) -> str:
-        return "Ralph cannot tell what is billed"
+        for sign in self._known.billing:
+            value = at(settings_in(self.state(env)[sign.state] / sign.file), *sign.key.split("."))
+            if value is None:
+                value = env.get(sign.variable)
+            if value and sign.holds in str(value):
+                return sign.says
+        return self._known.billed
 
     def state(self, env: Environment) -> list[Path]:
         """What the agent may write in the sandbox. Folders are created; a path with a suffix is a file."""
-        return []
+        return [Path(env.get(each.variable) or Path.home() / each.folder, each.name) for each in self._known.state]
+
+    def _fill(self, command: CommandLine, **values: str) -> list[str]:
+        """Fill in a command's placeholders. An empty value takes its option with it."""
+        lists = {name: [value] if value else [] for name, value in values.items()}
+        return template.fill(command, self._setting, **lists) if command else []
 
 
 def _valid(line: bytes) -> str:
@@ -164,8 +176,10 @@ def _valid(line: bytes) -> str:
     return _SURROGATES.sub(lambda found: found[1] or "\ufffd", line.decode(errors="replace"))
 
 
-def option(name: str, value: str) -> list[str]:
-    return [name, value] if value else []
+def tokens(counts: object, *keys: str, include_cached: bool = False) -> Usage:
+    """Read counts under keys that are in the order of `Usage`. Some agents' input counts `include_cached` tokens."""
+    usage = Usage(*(int(number(at(counts, key)) or 0) for key in keys))
+    return replace(usage, input=max(usage.input - usage.cache_read - usage.cache_write, 0)) if include_cached else usage
 
 
 def tool_call(name: str, arguments: object) -> Activity:
@@ -191,13 +205,11 @@ def api_failure(status: float | None, message: str, resets_at: float | None = No
     return Failure("crash", cause)
 
 
+def worded_failure(message: str, statuses: Mapping[str, int], otherwise: int = 400) -> Failure:
+    """Classify an error by the status that stands for its words. The keys are regular expressions."""
+    found = (status for words, status in statuses.items() if re.search(words, message))
+    return api_failure(next(found, otherwise), message)
+
+
 def last_words(output: str) -> str:
     return one_line(" ".join(output.strip().splitlines()[-3:]), 400)
-
-
-def settings_in(path: Path) -> Json:
-    """Read an agent's own JSON file, which may have comments. If it is missing or broken, that is its business."""
-    with contextlib.suppress(OSError, ValueError):
-        plain = _LAST_COMMAS.sub(r"\1", _COMMENTS.sub(r"\1", path.read_text("utf-8-sig")))
-        return msgspec.json.decode(plain, type=Json)
-    return {}

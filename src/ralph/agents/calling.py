@@ -10,8 +10,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ralph.agents.adapter import EFFORTS, Adapter, Reader, last_words
+from ralph.agents.adapter import Adapter, Reader, last_words
 from ralph.agents.model import Failure, Identity, Reply, Request
+from ralph.agents.programs import EFFORTS
 from ralph.agents.registry import find, names
 from ralph.config import Config
 from ralph.config.agent import Choice, CustomAgent, Effort, Prices
@@ -151,7 +152,7 @@ def _failure(name: str, reader: Reader, outcome: process.Outcome, request: Reque
     if (paid := _paid_window(reader, request)) and (reader.failure or reader.patience is None):
         return Failure("limit", f"{name} went on to paid extra usage.", resets_at=paid.resets_at)
     if reader.failure and (not timed_out or reader.failure.kind in ("limit", "outage")):
-        return reader.failure
+        return replace(reader.failure, cause=one_line(reader.failure.cause, 500))
     if reader.patience is not None and not timed_out:
         return None
     if outcome.ending == "timeout":

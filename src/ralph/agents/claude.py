@@ -1,28 +1,14 @@
 """Claude Code."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
-from ralph.agents import adapter
-from ralph.agents.adapter import Adapter, Environment, EventReader, api_failure, global_install, option, tool_call
-from ralph.agents.loose_json import Json, at, items, number, table, tokens
+from ralph.agents.adapter import Environment, EventReader, api_failure, tokens, tool_call
+from ralph.agents.described import Described
 from ralph.agents.model import TURN_BREAK, Failure, Request
 from ralph.journal.events import Activity, Usage, Window
-from ralph.text import listing, one_line
+from ralph.system.loose_json import Json, at, items, number, table
+from ralph.text import listing
 
-_DEFAULTS = {
-    "CLAUDE_CODE_MAX_RETRIES": "3",  # a few seconds, in which a blip does not cost the context; its own 10 take minutes
-    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # or it gives a result, goes on working, and gives another
-    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # or what one attempt saves would reach later ones, and the judge
-}
-# Plan mode is no protection: the bypass flag overrides it, and without that flag it fails the call.
-_READ_ONLY = ("--tools=Read,Grep,Glob", "--allowedTools=Read,Grep,Glob", "--strict-mcp-config")
-# The others schedule work, make worktrees or start sub-agents, and are two thirds of the definitions in each request.
-_WORKING = (
-    "--tools=Bash,Read,Edit,Write,NotebookEdit,WebFetch,WebSearch,Skill",
-    "--tools=ToolSearch,ListMcpResourcesTool,ReadMcpResourceTool",  # for the user's MCP servers
-    "--dangerously-skip-permissions",
-)
 _WRITING_TOOLS = {"Bash", "Edit", "MultiEdit", "NotebookEdit", "Write"}
 _ALLOW_TOOLS = (
     "A setting such as `disableBypassPermissionsMode` keeps it asking, and nobody is there to answer. Allow the tools "
@@ -32,7 +18,6 @@ _COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_cr
 _MODEL_COUNTS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 _MOST_TURNS = 10
 _STATUS_OF = {"authentication_failed": 401, "billing_error": 402, "rate_limit": 429}
-_CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
 _AS_ROOT = Failure(
     "fatal",
     "Claude Code refuses to work without permission prompts as root.",
@@ -40,32 +25,13 @@ _AS_ROOT = Failure(
 )
 
 
-class Claude(Adapter):
-    program = "claude"
-    install = global_install("@anthropic-ai/claude-code")
-    login = "Run `claude` and type /login, or set a valid API key in ANTHROPIC_API_KEY."
-    reports_cost = True
-    efforts = ("low", "medium", "high", "xhigh", "max")
-
+class Claude(Described):
     def command(self, request: Request) -> list[str]:
-        return [
-            "claude",
-            "-p",
-            "--output-format",
-            "stream-json",
-            "--verbose",
-            *(_READ_ONLY if request.read_only else _WORKING),
-            *(_independent(request) if request.independent else []),
-            *option("--model", request.model),
-            *self.effort_options(request.effort),
-            *option("--max-budget-usd", f"{request.max_cost:f}" if request.max_cost else ""),
-        ]
-
-    def effort_options(self, effort: str) -> list[str]:
-        return option("--effort", effort)
+        budget = ["--max-budget-usd", f"{request.max_cost:f}"] if request.max_cost else []
+        return super().command(request) + budget
 
     def environment(self, request: Request, inherited: Environment) -> Environment:
-        added = {name: inherited.get(name, value) for name, value in _DEFAULTS.items()}
+        added = dict(super().environment(request, inherited))
         if request.effort:  # the variable would win over the option
             added["CLAUDE_CODE_EFFORT_LEVEL"] = request.effort
         if request.independent:
@@ -74,31 +40,6 @@ class Claude(Adapter):
 
     def reader(self) -> "ClaudeReader":
         return ClaudeReader(dict)
-
-    def conversation(self, prompt: str, model: str) -> list[str]:
-        return ["claude", *option("--model", model), "--", prompt]
-
-    def billing(self, env: Environment, model: str) -> str:
-        folder, account = self.state(env)
-        settings = adapter.settings_in(folder / "settings.json")
-        env = {**env, **table(settings.get("env"))}
-        if any(env.get(name) for name in _CLOUDS):
-            return adapter.CLOUD_BILLED
-        for name in "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY":  # a key wins over a login, to many users' surprise
-            if env.get(name):
-                return f"{adapter.KEY_BILLED} ({name})"
-        if settings.get("apiKeyHelper") or adapter.settings_in(account).get("primaryApiKey"):
-            return adapter.KEY_BILLED
-        return adapter.SUBSCRIPTION_BILLED
-
-    def state(self, env: Environment) -> list[Path]:
-        own = env.get("CLAUDE_CONFIG_DIR")
-        return [Path(own or Path.home() / ".claude"), Path(own or Path.home()) / ".claude.json"]
-
-
-def _independent(request: Request) -> list[str]:
-    """The project's settings hold its hooks. Leaving them out also drops CLAUDE.md, which `--add-dir` brings back."""
-    return ["--setting-sources=user", "--strict-mcp-config", f"--add-dir={request.folder.absolute()}"]
 
 
 class ClaudeReader(EventReader[Json]):
@@ -145,11 +86,9 @@ class ClaudeReader(EventReader[Json]):
 
     def _remember(self, activities: list[Activity]) -> None:
         """Keep the agent's last words: `result` is empty when it ends on a tool call or a thought."""
-        if text := "\n".join(each.text for each in activities if each.kind == "text"):
-            self.text = text
-            self._answered = True
-        if any(each.kind == "tool" for each in activities):
-            self._answered = False
+        self.text = "\n".join(each.text for each in activities if each.kind == "text") or self.text
+        if activities:
+            self._answered = all(each.kind == "text" for each in activities)
 
     def _allowance(self, info: Json) -> None:
         self._refusal = info if info.get("status") == "rejected" else None
@@ -174,12 +113,11 @@ class ClaudeReader(EventReader[Json]):
         if refused and self._permission_mode != "bypassPermissions":  # in that mode, a rule refused one command
             cause = f"Claude Code denied the agent permission to use {listing(sorted(refused))}."
             self.denied = Failure("fatal", cause, _ALLOW_TOOLS)
-        self.failure = self._failure(event, said) if event.get("is_error") else None
-        self.patience = 0
+        self.finish(self._failure(event, said) if event.get("is_error") else None)
 
     def _failure(self, event: Json, said: str) -> Failure:
         subtype = str(event.get("subtype"))
-        said = one_line(said or "; ".join(map(str, items(event.get("errors")))) or subtype, 400)
+        said = said or "; ".join(map(str, items(event.get("errors")))) or subtype
         status = _STATUS_OF.get(str(self._error), number(event.get("api_error_status")))
         if status == 429 and self._refusal:
             return Failure("limit", said, resets_at=number(self._refusal.get("resetsAt")))

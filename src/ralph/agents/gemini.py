@@ -7,37 +7,22 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ralph.agents import adapter, instructions
-from ralph.agents.adapter import Adapter, Environment, EventReader, api_failure, global_install, option, tool_call
-from ralph.agents.loose_json import Json, at, tokens
-from ralph.agents.model import Failure, Request
+from ralph.agents.adapter import EventReader, api_failure, tokens, tool_call
+from ralph.agents.described import Described
+from ralph.agents.model import Failure
 from ralph.journal.events import Activity
-from ralph.text import one_line
+from ralph.system.loose_json import Json, at
 
 # Its error event has no code, but it exits with the HTTP status modulo 256.
 _STATUS_OF = {status % 256: status for status in (400, 401, 403, 429, 500, 502, 503, 504, 529)}
-_LICENCE_BILLED = "a Code Assist licence is billed; a personal Google account works only with `--agent antigravity`"
 _NO_LOGIN = 41
 _EXIT_PATIENCE = 30
 _RETRY = re.compile(rb"Attempt (\d+) failed\b")
 
 
-class Gemini(Adapter):
-    program = "gemini"
-    install = global_install("@google/gemini-cli")
-    login = "Set a valid API key in GEMINI_API_KEY. With a personal Google account, use `--agent antigravity`."
-
-    def command(self, request: Request) -> list[str]:
-        # With nobody to approve them, the default mode has no tools that write. Plan mode can be left by the model.
-        rights = f"--approval-mode={'default' if request.read_only else 'yolo'}"
-        return ["gemini", "--output-format", "stream-json", rights, *option("--model", request.model)]
-
-    def environment(self, request: Request, inherited: Environment) -> Environment:
-        """Mark the folder as trusted. Whoever starts a run in a folder trusts it, and each worktree is a new folder."""
-        return {"GEMINI_CLI_TRUST_WORKSPACE": inherited.get("GEMINI_CLI_TRUST_WORKSPACE", "true")}
-
+class Gemini(Described):
     def isolate(self, folder: Path) -> None:
-        extensions = [f".gemini/{name}" for name in ("agents", "extensions", "policies")]
-        instructions.restrict(folder, [".gemini/settings.json"], keys=("model", "context"), extensions=extensions)
+        super().isolate(folder)
         # It loads the first file of variables that it finds, and looks in `.gemini` before it takes the worker's.
         variables = folder / ".gemini" / ".env"
         if not variables.exists() and any((each / ".env").is_file() for each in instructions.up_to_the_top(folder)):
@@ -48,18 +33,6 @@ class Gemini(Adapter):
 
     def reader(self) -> "GeminiReader":
         return GeminiReader(dict)
-
-    def conversation(self, prompt: str, model: str) -> list[str]:
-        return ["gemini", *option("--model", model), f"--prompt-interactive={prompt}"]
-
-    def billing(self, env: Environment, model: str) -> str:
-        chosen = str(adapter.settings_in(self.state(env)[0] / "settings.json").get("security"))
-        if "vertex-ai" in chosen or env.get("GOOGLE_GENAI_USE_VERTEXAI"):
-            return adapter.CLOUD_BILLED
-        return _LICENCE_BILLED if "oauth-personal" in chosen else adapter.KEY_BILLED
-
-    def state(self, env: Environment) -> list[Path]:
-        return [Path(env.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini"]
 
 
 class GeminiReader(EventReader[Json]):
@@ -83,8 +56,7 @@ class GeminiReader(EventReader[Json]):
                 yield from self.flush()
                 self.usage = tokens(event.get("stats"), "input_tokens", "output_tokens", "cached", include_cached=True)
                 if status == "success":
-                    self.failure = None
-                    self.patience = 0
+                    self.finish()
                 else:
                     self._error = str(at(event, "error", "message") or status)
                     self.patience = _EXIT_PATIENCE
@@ -96,8 +68,7 @@ class GeminiReader(EventReader[Json]):
         """
         retry = _RETRY.match(line)
         if retry and int(retry[1]) > 1 and not self._at_work:
-            self.failure = api_failure(None, line.decode(errors="replace").split(". Retrying")[0])
-            self.patience = 0
+            self.finish(api_failure(None, line.decode(errors="replace").split(". Retrying")[0]))
 
     def close(self, code: int, stdout: str, stderr: str) -> None:
         super().close(code, stdout, stderr)
@@ -106,7 +77,7 @@ class GeminiReader(EventReader[Json]):
         elif self._error and "ModelNotFoundError" in stderr:
             self.failure = api_failure(404, self._error)
         elif self._error and not self.failure:
-            self.failure = _failure(code, one_line(self._error, 400))
+            self.failure = _failure(code, self._error)
 
 
 def _failure(code: int, said: str) -> Failure:

@@ -4,26 +4,17 @@ import json
 import posixpath
 import re
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
 
-from ralph.agents.adapter import settings_in
+from ralph.agents.programs import TABLES, Program
 from ralph.system import files
+from ralph.system.loose_json import settings_in
 from ralph.system.repo import diff
 from ralph.system.repo.checkout import Checkout, FileChange
 
-_TEXTS = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md", "GEMINI.md", "QWEN.md", "CONTEXT.md")
-_SETTINGS = (
-    *(".mcp.json", "opencode.json", "opencode.jsonc", ".geminiignore", ".cursorrules", ".cursorignore"),
-    *(".aider.conf.yml", ".goosehints", ".github/copilot-instructions.md", ".github/mcp.json"),
-    *(".augment-guidelines", ".augmentignore", ".qwenignore"),
-)
-_FOLDERS = (
-    *(".claude", ".codex", ".gemini", ".opencode", ".agents", ".cursor", ".qwen", ".ralph/prompts"),
-    *(".github/instructions", ".github/agents", ".github/hooks", ".kiro/steering", ".kiro/settings"),
-    *(".github/copilot", ".github/skills", ".kiro/agents", ".augment", ".kimi", ".kimi-code", ".goose", ".agent"),
-)
-_NAMES = "(?:" + "|".join(map(re.escape, (*_TEXTS, *_SETTINGS, *_FOLDERS))) + ")(?:/|$)"
+_TEXTS = TABLES["instructions"]["texts"]
+_NAMES = "(?:" + "|".join(map(re.escape, _TEXTS + TABLES["instructions"]["others"])) + ")(?:/|$)"
 # macOS opens `claude.md` for `CLAUDE.md`. Below the top, `docs/agents.md` is more likely a page of the manual.
 _INSTRUCTIONS = re.compile(f"/{_NAMES}|^(?i:{_NAMES})")
 _INCLUDED = re.compile(r"(?:^|\s)@([\w./-]+\.md)\b|\A([\w./-]+\.md)\Z")  # an import, or the target of a link
@@ -49,20 +40,15 @@ def changed(checkout: Checkout, base: str, tree: str) -> list[FileChange]:
     return [change for change in changes if is_instruction(change.path) or change.path in included]
 
 
-def restrict(copy: Path, settings: Collection[str], keys: Collection[str], extensions: Collection[str]) -> None:
-    """Cut the `settings` files of a throwaway copy down to `keys`, and remove its `extensions` folders.
-
-    This is for a CLI that has no switch for a project's hooks and servers.
-    """
+def restrict(copy: Path, program: Program) -> None:
+    """Cut a program's settings in a throwaway copy down to the harmless keys, and remove its extensions."""
     with _restricting:
         for folder in up_to_the_top(copy):
-            for name in settings:
-                _keep_keys(folder / name, keys)
-            for name in extensions:
-                if (folder / name).is_symlink():
-                    (folder / name).unlink()
-                elif (folder / name).is_dir():
-                    files.remove_folder(folder / name)
+            for name in program.settings:
+                _keep_keys(folder / name, program.harmless)
+            for name in program.extensions:
+                if (folder / name).parent.is_dir():
+                    files.remove(folder / name)
 
 
 def _keep_keys(file: Path, keys: Collection[str]) -> None:
@@ -75,16 +61,16 @@ def _keep_keys(file: Path, keys: Collection[str]) -> None:
         files.write(file, json.dumps({key: value for key, value in found.items() if key in keys}))
 
 
-def up_to_the_top(copy: Path) -> Iterator[Path]:
-    """Yield the folders in which a CLI looks for settings: the project may lie below the top of its repository."""
+def up_to_the_top(copy: Path) -> list[Path]:
+    """List the folders in which a CLI looks for settings: the project may lie below the top of its repository."""
     folders = [copy, *copy.parents]
     top = next((index for index, folder in enumerate(folders) if (folder / ".git").exists()), 0)
-    yield from folders[: top + 1]
+    return folders[: top + 1]
 
 
 def _included(checkout: Checkout, base: str) -> set[str]:
     found: set[str] = set()
-    unread = {*_TEXTS, *(checkout.relative(name) for name in _TEXTS)}
+    unread = {*_TEXTS, *map(checkout.relative, _TEXTS)}
     for _ in range(_IMPORT_DEPTH):
         named = set()
         for path, text in diff.read(checkout, base, unread).items():

@@ -5,37 +5,22 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from ralph.agents import adapter, instructions
-from ralph.agents.adapter import Adapter, Environment, EventReader, api_failure, global_install, option, tool_call
-from ralph.agents.loose_json import Json, at, number, table, tokens
+from ralph.agents import adapter
+from ralph.agents.adapter import Environment, EventReader, api_failure, tokens, tool_call
+from ralph.agents.described import Described
 from ralph.agents.model import Failure, Request
 from ralph.journal.events import Activity, Usage
 from ralph.system import files
-from ralph.text import one_line
+from ralph.system.loose_json import Json, at, number, settings_in, table
 
 _INLINE = "OPENCODE_CONFIG_CONTENT"
-_READ_ONLY = {"edit": "deny", "bash": "deny"}  # its plan agent still lets a shell write
+_READ_ONLY = '{"edit": "deny", "bash": "deny"}'  # its plan agent still lets a shell write
 _RETRIES = 2
-_SETTINGS = [f"{folder}opencode.{kind}" for folder in ("", ".opencode/") for kind in ("json", "jsonc")]
-_HARMLESS = ("$schema", "model", "small_model", "provider", "enabled_providers", "disabled_providers", "instructions")
-_EXTENSIONS = [f".opencode/{kind}{s}" for kind in ("plugin", "tool", "agent", "mode") for s in ("", "s")]
 
 
-class OpenCode(Adapter):
-    program = "opencode"
-    install = global_install("opencode-ai")
-    login = "Run `opencode auth login`, or set a valid API key for the model's provider."
-    reports_cost = True
-    efforts = adapter.EFFORTS  # its variants, of which each model has some
-
-    def command(self, request: Request) -> list[str]:
-        # It follows PWD unless it is given an absolute folder, and without a title it pays a model for one.
-        place = ["--dir", str(request.folder.absolute()), "--title", "Ralph"]
-        chosen = [*option("--model", request.model), *option("--variant", request.effort)]
-        return ["opencode", "run", "--format", "json", "--auto", *place, *chosen]
-
+class OpenCode(Described):
     def environment(self, request: Request, inherited: Environment) -> Environment:
-        added = {"OPENCODE_PERMISSION": json.dumps(_READ_ONLY)} if request.read_only else {}
+        added = {"OPENCODE_PERMISSION": _READ_ONLY} if request.read_only else {}
         try:
             settings = json.loads(inherited.get(_INLINE) or "{}")
         except ValueError:  # OpenCode also takes comments, and has its own words for a mistake
@@ -44,34 +29,20 @@ class OpenCode(Adapter):
         files.write(plug_in, Path(__file__).with_suffix(".js").read_bytes())
         return added | {_INLINE: json.dumps({**settings, "plugin": [*settings.get("plugin", []), plug_in.as_uri()]})}
 
-    def isolate(self, folder: Path) -> None:
-        instructions.restrict(folder, _SETTINGS, keys=_HARMLESS, extensions=_EXTENSIONS)
-
     def reader(self) -> "OpenCodeReader":
         return OpenCodeReader(dict)
-
-    def conversation(self, prompt: str, model: str) -> list[str]:
-        return ["opencode", *option("--model", model), f"--prompt={prompt}"]
 
     def billing(self, env: Environment, model: str) -> str:
         if model.startswith("opencode/") and model.endswith("-free"):
             return f"nothing is billed for {model}, which OpenCode hosts"
-        logins = adapter.settings_in(_home(env, "DATA", ".local/share") / "auth.json")
+        logins = settings_in(self.state(env)[0] / "auth.json")
         used = [login for provider, login in logins.items() if not model or model.startswith(f"{provider}/")]
         kinds = {at(login, "type") == "oauth" for login in used}
         if len(kinds) > 1:
             return "an API key or a subscription is billed, depending on the model"
         if True in kinds:
-            return adapter.SUBSCRIPTION_BILLED
-        return adapter.KEY_BILLED if kinds or model else f"{adapter.KEY_BILLED}, unless OpenCode picks a free model"
-
-    def state(self, env: Environment) -> list[Path]:
-        homes = {"CONFIG": ".config", "DATA": ".local/share", "STATE": ".local/state", "CACHE": ".cache"}
-        return [_home(env, kind, default) for kind, default in homes.items()]
-
-
-def _home(env: Environment, kind: str, default: str) -> Path:
-    return Path(env.get(f"XDG_{kind}_HOME") or Path.home() / default) / "opencode"
+            return "a subscription is billed"
+        return "an API key is billed" if kinds or model else "an API key is billed, unless OpenCode picks a free model"
 
 
 class OpenCodeReader(EventReader[Json]):
@@ -99,8 +70,7 @@ class OpenCodeReader(EventReader[Json]):
                 self.patience = 0
             case {"retry": {"attempt": int(attempt), "message": str(message), "next": int() | float() as milliseconds}}:
                 if attempt > _RETRIES or milliseconds / 1000 > time.time() + adapter.RETRY_PATIENCE:
-                    self.failure = api_failure(None, message, milliseconds / 1000)
-                    self.patience = 0
+                    self.finish(api_failure(None, message, milliseconds / 1000))
             case {"error": dict(error)}:
                 self.failure = _failure(error, began=self.usage.tokens > 0)
 
@@ -112,7 +82,7 @@ class OpenCodeReader(EventReader[Json]):
 
 def _failure(error: Json, began: bool) -> Failure:
     name = error.get("name")
-    said = one_line(str(at(error, "data", "message") or name), 400)
+    said = str(at(error, "data", "message") or name)
     if name == "ProviderAuthError":
         return api_failure(401, said)
     if name == "APIError" or said == "The operation timed out.":

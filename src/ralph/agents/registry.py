@@ -2,13 +2,15 @@
 
 import importlib.metadata
 import pkgutil
+import sys
 from pathlib import PurePath
 
 from msgspec.structs import replace
 
-from ralph.agents.acp.adapter import READY, Acp, AcpProgram
+from ralph.agents.acp.adapter import Acp
 from ralph.agents.adapter import Adapter
 from ralph.agents.custom import Custom
+from ralph.agents.programs import BUILT_IN, READY, TABLES, Program
 from ralph.config import Config
 from ralph.config.agent import CommandLine
 from ralph.errors import RalphError
@@ -16,13 +18,6 @@ from ralph.system import template
 from ralph.text import nearest, one_line
 
 ENTRY_POINTS = "ralph.agents"
-BUILT_IN = {
-    "claude": "ralph.agents.claude:Claude",
-    "opencode": "ralph.agents.opencode:OpenCode",
-    "codex": "ralph.agents.codex:Codex",
-    "gemini": "ralph.agents.gemini:Gemini",
-}
-_ALSO_ACP = {"opencode": "opencode", "opencode-ai": "opencode", "gemini": "gemini", "gemini-cli": "gemini"}
 
 
 def names(config: Config) -> list[str]:
@@ -42,8 +37,8 @@ def find(name: str, config: Config) -> Adapter:
     if own is None or not own.command:
         if adapter := _load(name):
             return adapter
-        if name in READY:
-            return _acp(name, READY[name].command)
+        if known := READY.get(name):
+            return _acp(name, f"{known.command}{known.on_linux}" if sys.platform == "linux" else known.command)
         if own:
             raise RalphError(
                 f"`[agents.{name}]` has no `command`.",
@@ -59,10 +54,11 @@ def find(name: str, config: Config) -> Adapter:
 
 def _acp(name: str, command: CommandLine) -> Acp:
     """Recognise the program of a command. It may follow a launcher, as in `npx opencode-ai acp`."""
-    words = [PurePath(word).name.partition("@")[0] for word in template.words(command, f"agents.{name}.acp")]
-    known = next((READY[each] for each in (name, *words) if each in READY), AcpProgram(""))
-    like = next((_load(_ALSO_ACP[word]) for word in words if word in _ALSO_ACP), None)
-    return Acp(name, replace(known, command=command), like)
+    key = f"agents.{name}.acp"
+    words = [PurePath(word).name.partition("@")[0] for word in template.words(command, key)]
+    candidates = (TABLES["aliases"].get(word, word) for word in (name, *words))
+    known = next((READY[each] for each in candidates if each in READY), Program())
+    return Acp(replace(known, command=command), key, _load(known.like) if known.like else None)
 
 
 def _plug_ins() -> dict[str, str]:
@@ -70,7 +66,10 @@ def _plug_ins() -> dict[str, str]:
 
 
 def _load(name: str) -> Adapter | None:
-    target = BUILT_IN.get(name) or _plug_ins().get(name)
+    if known := BUILT_IN.get(name):
+        adapter: Adapter = pkgutil.resolve_name(known.adapter)(known, name)
+        return adapter
+    target = _plug_ins().get(name)
     if target is None:
         return None
     cure = "Update or remove its package. docs/agents.md shows how an adapter is written."

@@ -2,10 +2,10 @@
 
 The protocol needs a dialogue, and Ralph's processes get a prompt and are listened to. As a program in between, this
 gives such an agent the same timeouts, transcript and clean-up as any other, and spares Ralph the SDK's slow import.
+Its arguments are the model to choose, which may be empty, `read` or `write`, and the agent's command line.
 The prompt comes on stdin. SIGINT cancels the turn.
 """
 
-import argparse
 import asyncio
 import contextlib
 import json
@@ -67,9 +67,8 @@ class AcpClient:
         return schema.RequestPermissionResponse(outcome=schema.AllowedOutcome(outcome="selected", option_id=choice))
 
 
-async def run(argv: list[str], prompt: str, model: str, read_only: bool) -> int:
+async def run(argv: list[str], prompt: str, model: str, client: AcpClient) -> int:
     """Start the agent and hold the turn. Returns the exit code: the agent's own, if it ended too early."""
-    client = AcpClient(read_only)
     spawned = acp.spawn_agent_process(
         cast(acp.Client, client),
         *argv,
@@ -151,15 +150,11 @@ def _print(message: object) -> None:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser()
-    parser.add_argument("--model", default="")
-    parser.add_argument("--read-only", action="store_true")
-    parser.add_argument("argv", nargs="+")
-    given = parser.parse_args()
+    _, model, rights, *argv = sys.argv
     logging.disable()  # the SDK logs a traceback for each extension that it does not know
     prompt = sys.stdin.buffer.read().decode()
     try:
-        return asyncio.run(run(given.argv, prompt, given.model, given.read_only))
+        return asyncio.run(run(argv, prompt, model, AcpClient(read_only=rights == "read")))
     except OSError as error:
         print(error, file=sys.stderr)
         return _NOT_FOUND

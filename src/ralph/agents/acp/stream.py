@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ralph.agents.acp import NOTICES
-from ralph.agents.adapter import EventReader, Reader, api_failure, tool_call
-from ralph.agents.loose_json import Json, at, number, table, tokens
+from ralph.agents.adapter import EventReader, Reader, api_failure, tokens, tool_call, worded_failure
 from ralph.agents.model import Failure
 from ralph.journal.events import Activity, Usage
+from ralph.system.loose_json import Json, at, number, table
 from ralph.text import one_line
 
 _COUNTS = ("inputTokens", "outputTokens", "cachedReadTokens", "cachedWriteTokens")
@@ -24,11 +24,11 @@ _STOPPED = {
 _STATUS = re.compile(r"(?i)(?:status|code|error|http)\W{0,6}(?:code\W{0,6})?([45]\d\d)\b")
 _USED_UP = re.compile(r"(?i)usage limit|hit your .{0,20}limit|exhausted your|(?:daily|weekly|monthly) (?:quota|limit)")
 _STATUS_OF = {
-    r"api.?key|unauthori[sz]ed|authenticat|not logged in": 401,
-    r"credit|billing|insufficient.quota|payment": 402,
-    r"model.{0,60}not.?found|unknown model": 404,
-    r"rate.?limit|too many requests|resource.exhausted": 429,
-    r"overloaded|unavailable|server error|bad gateway|timed out|fetch failed|connect|socket|\bRetriableError": 503,
+    r"(?i)api.?key|unauthori[sz]ed|authenticat|not logged in": 401,
+    r"(?i)credit|billing|insufficient.quota|payment": 402,
+    r"(?i)model.{0,60}not.?found|unknown model": 404,
+    r"(?i)rate.?limit|too many requests|resource.exhausted": 429,
+    r"(?i)overloaded|unavailable|server error|bad gateway|timed out|fetch failed|connect|socket|\bRetriableError": 503,
 }
 _ERROR_AS_TEXT = re.compile(r"(?:\A|\n\n)(Error: (?:(?!</).)*)\Z", re.DOTALL)  # an answer has a marker after it
 
@@ -59,11 +59,9 @@ class AcpReader(EventReader[Json]):
             case {"goes_on": True}:  # the turn that has just ended is followed by another
                 self.failure = self.patience = None
             case {"failed": {"code": code, "message": message} as error}:
-                self.failure = _failure(code, f"{message} {error.get('data') or ''}")
-                self.patience = 0
+                self.finish(_failure(code, f"{message} {error.get('data') or ''}"))
             case {"unusable": [cause, cure]}:
-                self.failure = Failure("fatal", one_line(cause, 400), cure)
-                self.patience = 0
+                self.finish(Failure("fatal", cause, cure))
 
     def read_error(self, line: bytes) -> None:
         self._native.read_error(line)
@@ -126,13 +124,11 @@ def _usage(counts: object) -> Usage:
 def _failure(code: object, message: str) -> Failure:
     said = one_line(message, 1000)
     if _USED_UP.search(said):
-        return Failure("limit", one_line(said, 400))
+        return Failure("limit", said)
     if code == _LOGIN_REQUIRED:
         return api_failure(401, said)
     stated = _STATUS.search(f"code {code} {said}")
-    if stated and stated[1] not in ("400", "500"):  # these two stand for anything
-        return api_failure(int(stated[1]), said)
-    for words, status in _STATUS_OF.items():
-        if re.search(words, said, re.IGNORECASE):
-            return api_failure(status, said)
-    return api_failure(int(stated[1]), said) if stated else Failure("crash", one_line(said, 400))
+    status = int(stated[1]) if stated else 400
+    if status in (400, 500):  # these two stand for anything
+        return worded_failure(said, _STATUS_OF, otherwise=status)
+    return api_failure(status, said)
