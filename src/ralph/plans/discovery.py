@@ -8,12 +8,11 @@ from pathlib import Path
 
 from ralph.errors import RalphError
 from ralph.plans import files
+from ralph.plans.conventions import CONVENTIONS, SAYS
 from ralph.plans.formats import backlog
 from ralph.plans.loading import parse
-from ralph.plans.model import CONVENTIONS
 from ralph.text import listing
 
-_NUMBERED = re.compile(r"(?:story-)?\d{1,3}[.-]\d+[a-z]?[.-].*md", re.IGNORECASE)  # by BMAD or GSD, in order of work
 _PLACES = CONVENTIONS["places"]
 USUAL_PLAN = re.compile("|".join(fnmatch.translate(place) for row in _PLACES.values() for place in row), re.IGNORECASE)
 
@@ -54,10 +53,9 @@ def _named(folder: Path, path: Path) -> Path:
     """A folder is a plan of task files, or holds its plan under a usual name, or holds several to choose from."""
     if path.is_file() or backlog.holds_tasks(path):
         return path
-    usual = _found(path, ("tasks", "tasks.md", "tasks/tasks.json", "*/tasks.md"))
-    every = ("*.md", *(f"*{suffix}" for suffix in CONVENTIONS["syntaxes"]))
-    if chosen := _choose(folder, usual) or _choose(folder, sorted(_found(path, every))):
-        return chosen
+    for patterns in CONVENTIONS["named_folder"].values():
+        if chosen := _choose(folder, sorted(_found(path, patterns))):
+            return chosen
     raise RalphError(f"There is no plan at {path}.", "Check the path given to --source.")
 
 
@@ -80,7 +78,7 @@ def _choose(folder: Path, paths: Sequence[Path], *, ordered: bool = False) -> Pa
         return max(finished, key=lambda path: path.stat().st_mtime, default=None)
     if ordered or len(unfinished) == 1:
         return unfinished[0]
-    if all(_NUMBERED.fullmatch(path.name) for path in unfinished):
+    if all(SAYS.numbered_file.fullmatch(path.name) for path in unfinished):
         return min(unfinished, key=lambda path: [int(number) for number in re.findall(r"\d+", path.name)])
     names = [os.path.relpath(path, folder) for path in unfinished]
     raise RalphError(f"Several plans have work left: {listing(names)}.", f"Choose one: --source {names[0]}")

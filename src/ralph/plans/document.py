@@ -1,25 +1,27 @@
 """What a plan format provides: the tasks in a text, and the edits that change them."""
 
-import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Generic, TypeVar
 
+from msgspec.structs import replace
+
+from ralph.plans.conventions import CONVENTIONS, SAYS
 from ralph.plans.file import PlanText
-from ralph.plans.model import CONVENTIONS, Plan, PlanEntry, Task
+from ralph.plans.model import Plan, PlanEntry, Task, Tasks
 from ralph.plans.splicing import Edits
 
 MAX_CONTEXT = 8_000
 _WIDEST_JOIN = 16
 E = TypeVar("E", bound=PlanEntry)
-_AROUND_THE_TOPIC = re.compile(r"^\d{4}-\d\d-\d\d-|(?:-implementation)?(?:-plan)?$")
 
 
 class Document(ABC, Generic[E]):
     """A plan's text, and where each task stands in it. Each format is a subclass, which reads the text when made."""
 
+    writable_id = SAYS.story_id  # the ids that the format can hold
     drops_unknown_needs = False  # its tool removes tasks and leaves the links to them
     summary_marks: object = ()  # what sums up the tasks' state, such as a parent's box; only Ralph changes it
     content: object  # equal for two files that differ only in layout
@@ -32,7 +34,7 @@ class Document(ABC, Generic[E]):
         self.text = file.text
         self.implied = defaultdict[str, list[str]](list)  # the needs that follow from the format's layout
         self.remarks: list[tuple[int, str]] = []
-        topic = _AROUND_THE_TOPIC.sub("", file.path.stem)
+        topic = SAYS.around_topic.sub("", file.path.stem)
         self.beside = [each.format(topic=topic) for each in CONVENTIONS["documents"].get(type(self).__name__, ())]
 
     @property
@@ -59,6 +61,12 @@ class Document(ABC, Generic[E]):
                     after = stage[:1]
             after = stage
 
+    def renamed(self, tasks: Tasks, candidates: Iterable[str], taken: Iterable[str]) -> list[Task]:
+        """Give each new task whose id the format cannot hold the next free candidate, or else no id."""
+        used = {*taken, *(task.id for task in tasks)}
+        free = (each for each in candidates if each not in used)
+        return [task if self.writable_id.fullmatch(task.id) else replace(task, id=next(free, "")) for task in tasks]
+
     @staticmethod
     @abstractmethod
     def recognises(file: PlanText) -> bool: ...
@@ -79,5 +87,8 @@ class Document(ABC, Generic[E]):
         """Remove a task's own model, agent and effort."""
 
     @abstractmethod
-    def insert(self, tasks: Sequence[Task], before: E | None) -> Edits:
+    def insert(self, tasks: Tasks, before: E | None) -> Edits:
         """Write the tasks so that they are scheduled ahead of `before`, or else last."""
+
+
+AnyDocument = Document[PlanEntry]

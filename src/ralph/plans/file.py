@@ -9,8 +9,9 @@ from pathlib import PurePath
 
 from ralph.errors import RalphError
 from ralph.plans import bundle
-from ralph.plans.markdown.lines import Line, scan
-from ralph.plans.model import CONVENTIONS, Origin
+from ralph.plans.conventions import CONVENTIONS
+from ralph.plans.markdown.lines import Lines, scan
+from ralph.plans.model import Origin
 from ralph.plans.splicing import NEWLINE, TextEdit, splice
 from ralph.plans.stories import nodes
 
@@ -32,7 +33,7 @@ class PlanText:
         self.syntax = CONVENTIONS["syntaxes"].get(self.path.suffix, "json" if _OPENS_AS_JSON.match(text) else "")
 
     @cached_property
-    def lines(self) -> list[Line]:
+    def lines(self) -> Lines:
         """The text as Markdown."""
         return scan(self.text)
 

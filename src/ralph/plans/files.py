@@ -8,9 +8,10 @@ from pathlib import Path
 from ralph import config
 from ralph.errors import RalphError
 from ralph.plans import bundle
+from ralph.plans.conventions import CONVENTIONS
 from ralph.plans.formats import task_master
 from ralph.plans.loading import check_size
-from ralph.plans.model import CONVENTIONS, Answer, Origin
+from ralph.plans.model import Answer, Origin
 from ralph.system import files, state
 from ralph.system.repo.git import Git
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import count, product
 from string import ascii_lowercase
 
@@ -40,11 +40,14 @@ class Slugs:
         return candidate
 
 
-def successors(ids: Sequence[str], default: str) -> Iterator[str]:
-    """The ids that follow the highest one in the style of the last: US-008 after US-007, 2.4 after 2.3."""
-    numbered = [match for task_id in ids if (match := _NUMBERED.match(task_id))]
-    prefix, digits = numbered[-1].groups() if numbered else (default, "000" if default else "0")
-    highest = max((int(match[2]) for match in numbered if match[1] == prefix), default=0)
+def successors(ids: Iterable[str]) -> Iterator[str]:
+    """The ids that follow the highest one in the style of the last: US-008 after US-007, 2.4 after 2.3.
+
+    At least one of the ids must have a number.
+    """
+    numbered = list(filter(None, map(_NUMBERED.match, ids)))
+    prefix, digits = numbered[-1].groups()
+    highest = max(int(match[2]) for match in numbered if match[1] == prefix)
     width = len(digits) if digits.startswith("0") else 1
     return (f"{prefix}{number:0{width}}" for number in count(highest + 1))
 

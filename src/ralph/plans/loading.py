@@ -1,16 +1,13 @@
 """From the bytes of a plan to its tasks, and the changes that Ralph makes to them."""
 
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-from msgspec.structs import replace
-
 from ralph.errors import RalphError
 from ralph.plans import formats
-from ralph.plans.document import Document
+from ralph.plans.document import AnyDocument, Document
 from ralph.plans.file import PlanText
-from ralph.plans.model import Origin, Plan, PlanEntry, Task
+from ralph.plans.model import Origin, Plan, PlanEntry, Tasks
 from ralph.plans.schedule import arrange, spelled
 from ralph.plans.splicing import PlanFault
 
@@ -91,7 +88,7 @@ def decide(data: bytes, origin: Origin | str, task_id: str, decision: str) -> by
     return document.file.edited(document.skip(entry, skipped))
 
 
-def add(data: bytes, origin: Origin | str, tasks: Sequence[Task], *, before: str | None = None) -> bytes:
+def add(data: bytes, origin: Origin | str, tasks: Tasks, *, before: str | None = None) -> bytes:
     """Add tasks last, or ahead of the task `before`, whose dependencies they then share.
 
     An id that is empty, or that the format cannot hold, becomes the next one in the plan's style. A plan that
@@ -110,12 +107,12 @@ def add(data: bytes, origin: Origin | str, tasks: Sequence[Task], *, before: str
     if before is not None:
         later = _entry(document, before)
         inherited = tuple(need for need in later.task.needs if need in known)
-        tasks = [replace(task, needs=tuple(dict.fromkeys(inherited + task.needs))) for task in tasks]
+        tasks = [task.needing(inherited + task.needs) for task in tasks]
     result = document.file.edited(document.insert(tasks, later))
     if len(load(result, origin).tasks) != len(known) + len(tasks):
         raise RalphError(f"The new tasks would change how the rest of {document.name} is read.", "Add them by hand.")
     return result
 
 
-def _entry(document: Document[PlanEntry], task_id: str) -> PlanEntry:
+def _entry(document: AnyDocument, task_id: str) -> PlanEntry:
     return document.by_id[spelled(task_id, document.by_id, document.name)]

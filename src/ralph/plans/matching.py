@@ -1,11 +1,11 @@
 """Which task of an edited plan is which task of the original."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from difflib import SequenceMatcher
 from itertools import islice
 
-from ralph.plans.model import Task
+from ralph.plans.model import Task, Tasks
 
 _ALIKE = 0.6
 _NEIGHBOURS = 20
@@ -28,7 +28,7 @@ def alike(old: Task, new: Task) -> bool:
     return _likeness(old, new) >= _ALIKE
 
 
-def match(old: Sequence[Task], new: Sequence[Task]) -> dict[Task, Task]:
+def match(old: Tasks, new: Tasks) -> dict[Task, Task]:
     """Map new tasks to what they were. Titles count before ids, since inserting a task often renumbers the rest."""
     places: dict[Task, int] = {}  # of the old tasks, among the new
     unmatched = dict(enumerate(new))

@@ -1,8 +1,7 @@
 """A plan as the engine sees it, whatever its format."""
 
 import re
-import tomllib
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, get_args
 
 from msgspec import Struct
@@ -10,11 +9,11 @@ from msgspec.structs import replace
 
 from ralph.config.agent import Effort
 from ralph.config.loop import Unit
+from ralph.config.section import Texts
+from ralph.plans.conventions import SAYS
 
-CONVENTIONS = tomllib.loads(Path(__file__).with_name("conventions.toml").read_text("utf-8"))
 CHOICES = ("model", "agent", "effort")  # of who works on a task, which only the user may make
 _CHOICE = re.compile(r"[A-Za-z][\w.:/@\[\]-]{0,100}")
-_FAMILY = re.compile(r"(?:claude|opus|sonnet|haiku|gpt|gemini|codex|opencode)\b", re.IGNORECASE)
 _SOURCE_FILE = re.compile(r"\.[a-z]{1,6}$")
 
 # For each line of a plan, as it was when the agent read it: its shape, its words, and whether it begins a task.
@@ -34,9 +33,9 @@ class Task(Struct, frozen=True):
     id: str
     title: str
     description: str = ""
-    criteria: tuple[str, ...] = ()
+    criteria: Texts = ()
     done: bool = False
-    needs: tuple[str, ...] = ()
+    needs: Texts = ()
     verify: str = ""  # a command that must pass for this task alone
     optional: bool = False  # the plan is complete without it, so the loop leaves it alone
     section: str = ""  # the heading that it stands under
@@ -46,7 +45,7 @@ class Task(Struct, frozen=True):
     model: str = ""  # in place of the configured one
     agent: str = ""
     effort: Effort = ""
-    held_for: tuple[str, ...] = ()  # it asks for a failing test, and these tasks make that pass
+    held_for: Texts = ()  # it asks for a failing test, and these tasks make that pass
 
     # What orders it among the others.
     rank: tuple[float, ...] = ()  # lower is more urgent, and ties go by the file's order
@@ -66,6 +65,13 @@ class Task(Struct, frozen=True):
     def is_required(self) -> bool:
         """Whether the plan asks for it now, even if no other task needs it."""
         return self.in_focus and not self.optional
+
+    def needing(self, ids: Iterable[str]) -> "Task":
+        """Return the task with these needs in place of its own, each once."""
+        return replace(self, needs=tuple(dict.fromkeys(ids)))
+
+
+Tasks = Sequence[Task]
 
 
 class PlanEntry:
@@ -87,16 +93,16 @@ class Plan(Struct, frozen=True):
     context: str = ""  # what the plan says to every task, bounded in size
     branch: str = ""
     states_dependencies: bool = False
-    checks: tuple[str, ...] = ()  # commands that the plan wants run after every task
+    checks: Texts = ()  # commands that the plan wants run after every task
     focus: str = ""  # the sprint that the queue is restricted to, such as "Sprint 2"
     reading: str = ""  # the format, and what was taken for a task
     is_certain: bool = True  # if not, the tasks are a guess, and a run asks the agent which they are
-    warnings: tuple[str, ...] = ()  # what was not taken for a task, or could be read in another way
-    order: tuple[str, ...] = ()  # the ids of all tasks, done ones too, most urgent first
-    references: tuple[str, ...] = ()  # paths at which the plan says that its documents are
-    beside: tuple[str, ...] = ()  # patterns for where its format keeps them, relative to its folder
-    documents: tuple[str, ...] = ()  # the spec, requirements and design, relative to the project; set by the source
-    left_out: tuple[str, ...] = ()  # open tasks that are not queued because the user chose others
+    warnings: Texts = ()  # what was not taken for a task, or could be read in another way
+    order: Texts = ()  # the ids of all tasks, done ones too, most urgent first
+    references: Texts = ()  # paths at which the plan says that its documents are
+    beside: Texts = ()  # patterns for where its format keeps them, relative to its folder
+    documents: Texts = ()  # the spec, requirements and design, relative to the project; set by the source
+    left_out: Texts = ()  # open tasks that are not queued because the user chose others
 
     @property
     def listing(self) -> tuple[tuple[str, str, bool], ...]:
@@ -109,8 +115,8 @@ class Reconciled(Struct, frozen=True):
     """A plan file after an attempt, with what the agent may not change put back."""
 
     data: bytes
-    ticked: tuple[str, ...] = ()  # ids that the agent marked done
-    undone: tuple[str, ...] = ()  # one sentence for each edit that was put back
+    ticked: Texts = ()  # ids that the agent marked done
+    undone: Texts = ()  # one sentence for each edit that was put back
 
 
 def as_choice(key: str, value: object) -> Any:
@@ -120,6 +126,6 @@ def as_choice(key: str, value: object) -> Any:
         return name.lower() if name.lower() in get_args(Effort) else ""
     if not _CHOICE.fullmatch(name):
         return ""
-    if _FAMILY.match(name):
+    if SAYS.model_family.match(name):
         return name.lower()
     return name if name[0].islower() and not _SOURCE_FILE.search(name) else ""

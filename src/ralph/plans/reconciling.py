@@ -1,16 +1,16 @@
 """Putting back what an agent may not change in a plan, and keeping the rest of what it wrote."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from operator import attrgetter
 
 from msgspec.structs import replace
 
 from ralph.errors import RalphError
-from ralph.plans.document import Document
+from ralph.plans.document import AnyDocument
 from ralph.plans.loading import add, load
 from ralph.plans.matching import alike, match
-from ralph.plans.model import CHOICES, Origin, Plan, PlanEntry, Reconciled, Task
+from ralph.plans.model import CHOICES, Origin, Plan, PlanEntry, Reconciled, Task, Tasks
 from ralph.plans.splicing import TextEdit
 
 _choice = attrgetter(*CHOICES)
@@ -48,7 +48,7 @@ def reconcile(before: bytes, after: bytes | None, origin: Origin | str, *, repla
         data = new.file.edited(_repairs(old, new, former, replanning=replanning))
         if replanning:
             displaced = [now for now, was in former.items() if was.done and not (now.done or alike(was, now))]
-            data = add(data, origin, [replace(task, needs=()) for task in deleted])
+            data = add(data, origin, [task.needing(()) for task in deleted])
             data = with_new_tasks(data, origin, displaced)
         mended = load(data, origin)
     except RalphError:  # what is put back may not fit into what the agent wrote around it
@@ -79,7 +79,7 @@ def _offences(was: Task, now: Task, *, is_guarded: bool) -> Iterator[str]:
 
 
 def _repairs(
-    old: Document[PlanEntry], new: Document[PlanEntry], former: Mapping[Task, Task], *, replanning: bool
+    old: AnyDocument, new: AnyDocument, former: Mapping[Task, Task], *, replanning: bool
 ) -> Iterator[TextEdit]:
     """Put the guarded tasks back into the agent's file, and open the others."""
     is_checklist = old.plan.kind == "checklist"  # whose single boxes can differ in a task that is equal
@@ -100,7 +100,7 @@ def _repairs(
             yield from new.mark(entry, was.done)
 
 
-def _guarded(document: Document[PlanEntry], known: Collection[str]) -> object:
+def _guarded(document: AnyDocument, known: Collection[str]) -> object:
     """Return all that must stay as it is in a plan that had the `known` tasks."""
     return (
         [(_terms(task), task.done) for task in document.tasks if task.id in known],
@@ -111,7 +111,7 @@ def _guarded(document: Document[PlanEntry], known: Collection[str]) -> object:
     )
 
 
-def _own_choices(old: Document[PlanEntry], new: Document[PlanEntry]) -> list[PlanEntry]:
+def _own_choices(old: AnyDocument, new: AnyDocument) -> list[PlanEntry]:
     """Find the tasks whose model, agent or effort the user did not choose."""
     allowed = {now for now, was in match(old.tasks, new.tasks).items() if _choice(now) == _choice(was)}
     return [entry for entry in new.entries if any(_choice(entry.task)) and entry.task not in allowed]
@@ -142,19 +142,11 @@ def _differences(old: dict[str, object], new: dict[str, object]) -> list[str]:
     return [what for what, value in old.items() if new[what] != value]
 
 
-def with_new_tasks(data: bytes, origin: Origin | str, tasks: Sequence[Task]) -> bytes:
+def with_new_tasks(data: bytes, origin: Origin | str, tasks: Tasks) -> bytes:
     """Add tasks as open ones, under new ids where theirs are taken."""
     taken = load(data, origin).by_id
     known = taken.keys() | {task.id for task in tasks}
-    fitted = [
-        replace(
-            task,
-            id="" if task.id in taken else task.id,
-            done=False,
-            needs=tuple(need for need in task.needs if need in known),
-        )
-        for task in tasks
-    ]
+    fitted = [replace(task, id="" if task.id in taken else task.id, done=False) for task in tasks]
     with suppress(RalphError):
-        return add(data, origin, fitted)
+        return add(data, origin, [task.needing(need for need in task.needs if need in known) for task in fitted])
     return data

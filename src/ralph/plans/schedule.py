@@ -7,10 +7,11 @@ from graphlib import CycleError, TopologicalSorter
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ralph.config.section import Texts
 from ralph.errors import RalphError
 from ralph.plans import failing_tests
-from ralph.plans.document import Document
-from ralph.plans.model import Plan, PlanEntry, Task
+from ralph.plans.document import AnyDocument
+from ralph.plans.model import Plan, PlanEntry, Task, Tasks
 from ralph.plans.splicing import PlanFault
 from ralph.text import listing, nearest, one_line
 
@@ -60,7 +61,7 @@ def _open_with_needs(tasks: Iterable[Task], chosen: Iterable[str]) -> set[str]:
     return reached(chosen, needs).keys() & needs
 
 
-def _chain_lengths(tasks: Sequence[Task]) -> dict[str, int]:
+def _chain_lengths(tasks: Tasks) -> dict[str, int]:
     needs = {task.id: task.needs for task in tasks}
     order = list(TopologicalSorter(needs).static_order())
     lengths = dict.fromkeys(order, 1)
@@ -70,7 +71,7 @@ def _chain_lengths(tasks: Sequence[Task]) -> dict[str, int]:
     return lengths
 
 
-def arrange(document: Document[PlanEntry]) -> Plan:
+def arrange(document: AnyDocument) -> Plan:
     """Return a document's plan with its tasks, all their needs, its queue and its warnings."""
     tasks = {entry.task.id: _with_needs(document, entry) for entry in document.entries}
     if cycle := _cycle(tasks):
@@ -103,7 +104,7 @@ def arrange(document: Document[PlanEntry]) -> Plan:
     )
 
 
-def _with_needs(document: Document[PlanEntry], entry: PlanEntry) -> Task:
+def _with_needs(document: AnyDocument, entry: PlanEntry) -> Task:
     """Add the implied needs. A link to a missing task is an error, unless the format's tool leaves such."""
     task = entry.task
     known = document.by_id
@@ -121,7 +122,7 @@ def _with_needs(document: Document[PlanEntry], entry: PlanEntry) -> Task:
         elif not task.done:
             text = f"{task.id} depends on {one_line(need)}, which is not in the plan and counts as done."
             document.warn(entry.start, text)
-    return task if tuple(needs) == task.needs else replace(task, needs=tuple(needs))
+    return task.needing(needs)
 
 
 def _cycle(tasks: Mapping[str, Task]) -> list[str]:
@@ -145,11 +146,11 @@ def spelled(task_id: str, ids: Collection[str], name: str) -> str:
 class ChosenTasks(Struct, frozen=True):
     """The tasks chosen by `--only` and `--until`. With both, the tasks of either are chosen."""
 
-    only: tuple[str, ...] = ()
+    only: Texts = ()
     until: str = ""
 
     @property
-    def ids(self) -> tuple[str, ...]:
+    def ids(self) -> Texts:
         return (*self.only, self.until) if self.until else self.only
 
     def narrow(self, plan: Plan, name: str) -> Plan:

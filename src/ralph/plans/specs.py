@@ -5,8 +5,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from ralph.config.section import Texts
+from ralph.plans.conventions import SAYS
 from ralph.plans.files import glob
-from ralph.plans.markdown.lines import Line, scan
+from ralph.plans.markdown.lines import Lines, scan
 from ralph.plans.model import Plan
 from ralph.plans.splicing import PlanFault
 from ralph.text import one_line
@@ -17,13 +19,10 @@ _COMMENT_OR_HEADING = re.compile(r"<!--.*?-->|^#[^\n]*", re.DOTALL | re.MULTILIN
 _LONGEST_DOCUMENT = 1_000_000
 _MOST_QUESTIONS = 20
 _BOLD_LINE = re.compile(r"\*\*([^*?]+)\*\*:?\s*")
-_QUESTIONS_TITLE = re.compile(r"\b(?:open|unresolved|outstanding) questions?\b", re.IGNORECASE)
 _BETWEEN_ITEMS = re.compile(r"^ ?(?:[-*+]|\d{1,3}[.)])[ \t]+(?:\[ \][ \t]+)?|^[ \t]*\n(?=\S)", re.MULTILINE)
-_SETTLED = re.compile(r"\W*(?:none|n/a|nothing|no (?:open )?questions)\b[^?]*$|\[x\]|~~|\W*$", re.IGNORECASE)
-_CLARIFICATION = re.compile(r"\[NEEDS CLARIFICATION:([^\]]{1,1000})\]")  # Spec Kit's mark
 
 
-def documents(folder: Path, path: Path, plan: Plan) -> tuple[str, ...]:
+def documents(folder: Path, path: Path, plan: Plan) -> Texts:
     """List the documents of the plan at `path`, relative to the project in `folder`."""
     found = [file for pattern in plan.beside for file in glob(path.parent, pattern.lower())]
     for reference in plan.references:
@@ -42,19 +41,19 @@ def open_questions(document: Path) -> list[str]:
     except PlanFault:  # a fence is never closed
         return []
     items = _BETWEEN_ITEMS.split("\n".join(_question_sections(lines)))
-    marked = (found for line in lines for found in _CLARIFICATION.findall(line.text))
+    marked = (found for line in lines for found in SAYS.clarification.findall(line.text))
     questions = (one_line(each, 500) for each in (*items, *marked))
-    return list(dict.fromkeys(each for each in questions if not _SETTLED.match(each)))[:_MOST_QUESTIONS]
+    return list(dict.fromkeys(each for each in questions if not SAYS.no_question.match(each)))[:_MOST_QUESTIONS]
 
 
-def _question_sections(lines: list[Line]) -> Iterator[str]:
+def _question_sections(lines: Lines) -> Iterator[str]:
     """Yield the lines under the headings, or the bold lines, for open questions. A subheading may be a question."""
     is_captioned = False
     for line in lines:
         caption = _BOLD_LINE.fullmatch(line.text)
         if caption or line.level:
-            is_captioned = bool(caption and _QUESTIONS_TITLE.search(caption[1]))
-        if is_captioned or any(_QUESTIONS_TITLE.search(each.label) for each in line.section.headings):
+            is_captioned = bool(caption and SAYS.questions_title.search(caption[1]))
+        if is_captioned or any(SAYS.questions_title.search(each.label) for each in line.section.headings):
             if line.level and line.label.endswith("?"):
                 yield f"- {line.label}"
             else:

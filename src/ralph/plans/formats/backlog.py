@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from datetime import date
-from itertools import count, groupby
+from itertools import groupby
 from pathlib import Path
 from textwrap import dedent
 
@@ -14,24 +14,23 @@ from msgspec.structs import replace
 
 from ralph.errors import RalphError
 from ralph.plans import bundle
+from ralph.plans.conventions import SAYS
 from ralph.plans.file import PlanText
-from ralph.plans.markdown.lines import FRONT_MATTER, Line, scan
+from ralph.plans.markdown.lines import FRONT_MATTER, Line, Lines, scan
 from ralph.plans.markdown.writer import as_prose
-from ralph.plans.model import CHOICES, Task
+from ralph.plans.model import CHOICES, Task, Tasks
 from ralph.plans.splicing import Edits, PlanFault, TextEdit, line_end
 from ralph.plans.stories.nodes import Node, compact
 from ralph.plans.stories.story import StoryView, plain
 from ralph.plans.stories.story_list import StoryList
 
-_FILE_NAME = re.compile(r"[a-z]+-\d[\d.]*(?: - .*)?\.md", re.IGNORECASE)
-_AGENTS_SECTIONS = re.compile(r"implementation (?:plan|notes)|final summary|notes|comments", re.IGNORECASE)
 _KEY = re.compile(r"(?:^|[\r\n])(\w+):")
 _MOST_LOOKED_AT = 20
 
 
 def holds_tasks(folder: Path) -> bool:
     """Tell whether a folder is a plan, by the first files that are named as tasks are."""
-    named = [file for file in folder.glob("*.md") if _FILE_NAME.fullmatch(file.name) and file.is_file()]
+    named = [file for file in folder.glob("*.md") if SAYS.backlog_file.fullmatch(file.name) and file.is_file()]
     if not named:
         return folder.is_dir() and folder.parts[-2:] in (("backlog", "tasks"), (".backlog", "tasks"))
     return any(_is_task(file.read_text("utf-8-sig", "replace")) for file in named[:_MOST_LOOKED_AT])
@@ -54,15 +53,17 @@ class Backlog(StoryList):
     status_words = ("To Do", "Done")
     reading = "Backlog.md: each file is a task, and a parent comes after its subtasks"
     drops_unknown_needs = True
+    before_first_id = "task-0"
+    writable_id = SAYS.backlog_id
 
     @staticmethod
     def recognises(file: PlanText) -> bool:
-        is_named_so = bool(_FILE_NAME.fullmatch(file.path.name)) or "backlog" in file.path.parts
+        is_named_so = bool(SAYS.backlog_file.fullmatch(file.path.name)) or "backlog" in file.path.parts
         is_one_task = is_named_so and not file.syntax and file.origin.unit == "auto" and _is_task(file.text)
         return is_one_task or file.text.startswith(bundle.EMPTY)
 
     def __init__(self, file: PlanText) -> None:
-        self._bodies: dict[StoryView, list[Line]] = {}
+        self._bodies: dict[StoryView, Lines] = {}
         super().__init__(file)
         self.content = self.text.split()
         self.keys["needs"] = "dependencies"
@@ -113,7 +114,7 @@ class Backlog(StoryList):
                 line for line in lines if not (_is_criterion(line) or line.level == 2 or line.text.startswith("<!--"))
             )
             text = dedent("\n".join(line.text for line in kept)).strip()
-            if text and _AGENTS_SECTIONS.fullmatch(title):
+            if text and SAYS.agents_section.fullmatch(title):
                 notes.append(f"{title}:\n{text}")
             elif text:
                 description.append(text if title.lower() in ("description", "") else f"{title}:\n{text}")
@@ -138,13 +139,10 @@ class Backlog(StoryList):
     def drop_choices(self, story: StoryView) -> Edits:
         return _removals(story.node, CHOICES)
 
-    def insert(self, tasks: Sequence[Task], before: StoryView | None) -> Edits:
+    def insert(self, tasks: Tasks, before: StoryView | None) -> Edits:
         if not self.text.startswith(bundle.EMPTY):
             raise RalphError(f"{self.name} is one task of Backlog.md.", "Give its folder to --source, to add another.")
-        prefix = self.tasks[-1].id.rpartition("-")[0] if self.tasks else "task"
-        highest = max((number for task in self.tasks for number in _number(task.id)[:1]), default=0)
-        fresh = (f"{prefix}-{number}" for number in count(highest + 1))
-        tasks = [replace(task, id=task.id if _FILE_NAME.fullmatch(f"{task.id}.md") else next(fresh)) for task in tasks]
+        tasks = self.identified(tasks)
         edits = [self.require(before, tasks)] if before else []
         return [*edits, TextEdit.at(len(self.text), "".join(map(_written, tasks)))]
 

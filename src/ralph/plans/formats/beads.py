@@ -3,27 +3,27 @@
 import json
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import count
 
 from msgspec.structs import replace
 
+from ralph.config.section import Texts
 from ralph.plans.file import PlanText
-from ralph.plans.model import Task
+from ralph.plans.model import Task, Tasks
 from ralph.plans.splicing import Edits
 from ralph.plans.stories.nodes import compact
 from ralph.plans.stories.story import StoryView
 from ralph.plans.stories.story_list import StoryList
+from ralph.system.loose_json import items
 
 _USUAL_PRIORITY = 2
 
 
-def _links(issue: StoryView, kind: str) -> tuple[str, ...]:
+def _links(issue: StoryView, kind: str) -> Texts:
     """Return the issues that one is linked to in this way. Only `blocks` and `parent-child` order the work."""
-    links = issue.values.get("dependencies")
-    if not isinstance(links, list):
-        return ()
+    links = items(issue.values.get("dependencies"))
     typed = [link if isinstance(link, dict) else {"depends_on_id": link} for link in links]
     return tuple(str(link.get("depends_on_id")) for link in typed if link.get("type", "blocks") == kind)
 
@@ -84,7 +84,7 @@ class Beads(StoryList):
             story.node.put("closed_at", now if done else "null"),
         ]
 
-    def insert(self, tasks: Sequence[Task], before: StoryView | None) -> Edits:
+    def insert(self, tasks: Tasks, before: StoryView | None) -> Edits:
         """Order comes from priorities and links, so new lines go last."""
         tasks = self.identified(tasks)
         priority = int(min(*before.task.rank, 4)) if before else _USUAL_PRIORITY
@@ -111,7 +111,7 @@ class Beads(StoryList):
         }
         return {key: value for key, value in issue.items() if value not in ("", [])}
 
-    def new_ids(self, tasks: Sequence[Task]) -> Iterator[str]:
+    def new_ids(self, tasks: Tasks) -> Iterator[str]:
         """Make ids for new issues. An id is the project's prefix and a short hash."""
         prefixes = Counter(task.id.rpartition("-")[0] for task in self.tasks)
         prefix = max(prefixes, key=prefixes.__getitem__, default="") or "bd"

@@ -1,18 +1,16 @@
 """The Markdown plans of Kiro, BMAD, OpenSpec and superpowers, which each add a few rules to a checklist."""
 
-import re
 from textwrap import dedent
 
 from msgspec.structs import replace
 
+from ralph.plans.conventions import SAYS
 from ralph.plans.file import PlanText
 from ralph.plans.markdown import readings
 from ralph.plans.markdown.checklist import Checklist
 from ralph.plans.markdown.items import Item, Reading, covered, gather, heads
 from ralph.plans.markdown.lines import Line
 from ralph.plans.splicing import Edits, TextEdit
-
-_BMAD_STATUS = re.compile(r"^[#* ]*status[*:]*\s+\**(?P<value>[a-z][a-z -]*[a-z])", re.IGNORECASE | re.MULTILINE)
 
 
 class Kiro(Checklist):
@@ -72,12 +70,12 @@ class Bmad(Checklist):
 
     @staticmethod
     def recognises(file: PlanText) -> bool:
-        is_story = any(line.level == 1 and re.match(r"\W*story\s+\d", line.label.lower()) for line in file.lines)
+        is_story = any(line.level == 1 and SAYS.bmad_story.match(line.label) for line in file.lines)
         return is_story and any(map(_is_among_tasks, file.lines))
 
     def __init__(self, file: PlanText) -> None:
         super().__init__(file)
-        self._status = _BMAD_STATUS.search(self.text, 0, self.entries[0].start) if self.entries else None
+        self._status = SAYS.bmad_status.search(self.text, 0, self.entries[0].start) if self.entries else None
         self.summary_marks = self._status and self._status["value"].lower()
         left = [item for item in self.entries if not item.task.done]
         if self._status and self.summary_marks == "done" and left:
@@ -106,7 +104,7 @@ class Bmad(Checklist):
 
 
 def _is_among_tasks(line: Line) -> bool:
-    return any(re.match(r"\W*tasks\b", heading.label.lower()) for heading in line.headings)
+    return any(SAYS.bmad_tasks.match(heading.label) for heading in line.headings)
 
 
 class OpenSpec(Checklist):

@@ -1,31 +1,29 @@
 """A plan of GSD: each task is a `<task>` tag, with its name, its action and what counts as done in further tags."""
 
 import re
-from collections.abc import Sequence
 from html import escape
 from textwrap import dedent
 
 from msgspec.structs import replace
 
+from ralph.plans.conventions import SAYS
 from ralph.plans.file import PlanText
 from ralph.plans.markdown import marks
 from ralph.plans.markdown.checklist import Checklist
-from ralph.plans.markdown.items import NUMBER, Item, Reading
-from ralph.plans.markdown.lines import Line, unbulleted
+from ralph.plans.markdown.items import Item, Reading
+from ralph.plans.markdown.lines import Line, Lines, unbulleted
 from ralph.plans.markdown.writer import as_prose
 from ralph.plans.model import Task
 from ralph.plans.splicing import Edits
 from ralph.text import one_line
 
 _OPENING = re.compile(r"\s*<task(?:\s[^>]*)?>")
-_NAME = re.compile(rf"(?:Task ({NUMBER})\s*[:.]\s*)?(.*)", re.DOTALL)
 _NAMING_TAGS = ("name", "what-built", "decision", "action")
-_CHECKPOINT = re.compile(r"""type=["']checkpoint""")
 
 
 class Gsd(Checklist):
     tool = "GSD"
-    writable_id = re.compile(NUMBER)
+    writable_id = SAYS.gsd_id
     is_ordered_by_place = True
 
     @staticmethod
@@ -37,7 +35,7 @@ class Gsd(Checklist):
         self.remarks = [  # and none on the boxes outside the tasks, which are the plan's closing checks
             (item.start, f"{item.task.id} is a checkpoint for a person, so the loop leaves it alone.")
             for item in self.entries
-            if _CHECKPOINT.search(item.head.text) and not item.task.is_settled
+            if SAYS.gsd_checkpoint.search(item.head.text) and not item.task.is_settled
         ]
 
     def own_reading(self) -> Reading:
@@ -54,7 +52,7 @@ class Gsd(Checklist):
             is_open = line.kind == "literal" or "</task>" not in line.text
         for item in items:
             names = (_inside(tag, item.lines).partition("</name>")[0] for tag in _NAMING_TAGS)
-            item.number, title = _NAME.findall(next(filter(None, names), "Task"))[0]
+            item.number, title = SAYS.gsd_name.findall(next(filter(None, names), "Task"))[0]
             item.word = "Task"
             item.title = one_line(title)
         return Reading(items, "each <task> tag is a task")
@@ -68,7 +66,7 @@ class Gsd(Checklist):
             description=_inside("task", item.lines),
             criteria=tuple(" ".join(each.split()) for each in criteria if each.strip()),
             done=marks.is_done([item.head]),
-            optional=task.optional or bool(_CHECKPOINT.search(item.head.text)),
+            optional=task.optional or bool(SAYS.gsd_checkpoint.search(item.head.text)),
         )
 
     def mark(self, item: Item, done: bool) -> Edits:
@@ -87,10 +85,10 @@ class Gsd(Checklist):
 
 
 def _opens_task(line: Line) -> bool:
-    return line.kind == "prose" and bool(_OPENING.match(line.text))
+    return bool(_OPENING.match(line.prose))
 
 
-def _inside(tag: str, lines: Sequence[Line]) -> str:
+def _inside(tag: str, lines: Lines) -> str:
     """Return the text in a tag. It is no XML, since code stands in it as it is."""
     found = re.search(rf"<{tag}(?:\s[^>]*)?>(.*)</{tag}>", "\n".join(line.text for line in lines), re.DOTALL)
     return dedent(marks.untagged(found[1])).strip() if found else ""

@@ -1,27 +1,24 @@
 """spec-kit's tasks.md: boxes with ids such as T001, in phases."""
 
-import re
 from itertools import groupby, pairwise
 
 from msgspec.structs import replace
 
+from ralph.plans.conventions import SAYS
 from ralph.plans.file import PlanText
 from ralph.plans.markdown.checklist import Checklist
-from ralph.plans.markdown.items import SPEC_KIT_ID, Reading, box_items
+from ralph.plans.markdown.items import Reading, box_items
 from ralph.plans.markdown.lines import Line
-
-_TASK_BOX = re.compile(rf"\**{SPEC_KIT_ID.pattern}[:*]*\s")
-_STORY = re.compile(r"\[US\d+\]")
 
 
 class SpecKit(Checklist):
     tool = "spec-kit"
-    writable_id = SPEC_KIT_ID
+    writable_id = SAYS.spec_kit_id
     is_ordered_by_place = True
 
     @staticmethod
     def recognises(file: PlanText) -> bool:
-        has_ids = any(line.kind == "box" and _TASK_BOX.match(line.label) for line in file.lines)
+        has_ids = any(line.kind == "box" and SAYS.spec_kit_box.match(line.label) for line in file.lines)
         return has_ids and file.origin.unit in ("auto", "boxes")
 
     def __init__(self, file: PlanText) -> None:
@@ -36,7 +33,7 @@ class SpecKit(Checklist):
             # Neighbours that are marked [P] make one stage, and any other task is a stage alone.
             runs = groupby(phase, key=lambda item: item.section if item.task.group else item)
             stages = [[item.task.id for item in run] for _, run in runs]
-            if name and ("user story" in name.lower() or all(_STORY.search(item.title) for item in phase)):
+            if name and ("user story" in name.lower() or all(SAYS.spec_kit_story.search(item.title) for item in phase)):
                 self.stage(stages, foundation)
                 story_ends += stages[-1]
             else:
@@ -46,7 +43,7 @@ class SpecKit(Checklist):
 
     def own_reading(self) -> Reading:
         boxes = box_items(self.lines)
-        with_ids = {box.section for box in boxes if _TASK_BOX.match(box.head.label)}
+        with_ids = {box.section for box in boxes if SAYS.spec_kit_box.match(box.head.label)}
         tasks = [box for box in boxes if box.section in with_ids or _is_work_of_a_phase(box.section)]
         return Reading(tasks, "each box in a phase, or with an id such as T001, is a task")
 

@@ -1,8 +1,6 @@
 """Task Master's tasks.json: a list of tasks under each tag, or in old files one list alone."""
 
-import json
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -12,8 +10,9 @@ from ralph.plans.model import Task
 from ralph.plans.schedule import reached
 from ralph.plans.splicing import Edits
 from ralph.plans.stories.nodes import Node
-from ralph.plans.stories.story import StoryView, meaning, plain
+from ralph.plans.stories.story import StoryView, meaning
 from ralph.plans.stories.story_list import StoryList
+from ralph.system.loose_json import at, items, settings_in, table
 from ralph.text import nearest, one_line, plural
 
 _DEFAULT_TAG = "master"
@@ -22,12 +21,8 @@ _ON_HOLD = ("deferred", "blocked", "review")
 
 def current_tag(path: Path) -> str:
     """Return the tag that `task-master use-tag` chose for the plan at `path`, if any."""
-    if path.parent.parent.name != ".taskmaster":
-        return ""
-    try:
-        return str(json.loads((path.parent.parent / "state.json").read_bytes())["currentTag"] or "")
-    except (OSError, ValueError, LookupError, TypeError):
-        return ""
+    folder = path.parent.parent
+    return str(settings_in(folder / "state.json").get("currentTag") or "") if folder.name == ".taskmaster" else ""
 
 
 def _tags(top: Node) -> dict[str, Node]:
@@ -36,11 +31,7 @@ def _tags(top: Node) -> dict[str, Node]:
         return {}
     if isinstance(tags := top.value.get("tags"), dict) and "tasks" not in tags:
         top = top.member("tags")
-    return {tag: top.member(tag) for tag, each in top.value.items() if isinstance(each, dict) and "tasks" in each}
-
-
-def _list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []
+    return {tag: top.member(tag) for tag, each in top.value.items() if "tasks" in table(each)}
 
 
 def _is_wanted(task: object) -> bool:
@@ -48,14 +39,10 @@ def _is_wanted(task: object) -> bool:
     return isinstance(task, dict) and meaning(task.get("status"), _ON_HOLD) in ("open", "started", "")
 
 
-def _objects(value: object) -> list[Any]:
-    return [each for each in _list(value) if isinstance(each, dict)]
-
-
 class TaskMaster(StoryList):
     on_hold = _ON_HOLD
     drops_unknown_needs = True
-    id_prefix = ""
+    before_first_id = "0"
 
     @staticmethod
     def recognises(file: PlanText) -> bool:
@@ -64,7 +51,7 @@ class TaskMaster(StoryList):
             return False
         if "tasks" not in value:
             return not any(isinstance(each, list) for each in value.values()) and bool(_tags(file.data))
-        has_own_keys = any("status" in task and "testStrategy" in task for task in _objects(value["tasks"]))
+        has_own_keys = any({"status", "testStrategy"}.issubset(table(task)) for task in items(value["tasks"]))
         return has_own_keys or ".taskmaster" in file.path.parts
 
     def __init__(self, file: PlanText) -> None:
@@ -79,15 +66,15 @@ class TaskMaster(StoryList):
         super().__init__(file, tags.pop(tag, None))
         self.summary_marks = [node.value["tasks"] for node in tags.values()]  # other tags are guarded as a whole
         for other, node in tags.items():
-            if count := sum(map(_is_wanted, _list(node.value["tasks"]))):
+            if count := sum(map(_is_wanted, items(node.value["tasks"]))):
                 text = f'The tag {other} has {plural(count, "open task")}. To work on it, set `[plan] tag = "{other}"`.'
                 self.warn(node.start, text)
         self._follow_subtask_links()
 
     def task(self, story: StoryView) -> Task:
         task = story.read(tuple(need for need in story.texts("needs") if "." not in need))
-        subtasks = _objects(story.values.get("subtasks"))
-        built = [each for each in subtasks if _is_wanted(each) or meaning(each.get("status")) == "done"]
+        subtasks = items(story.values.get("subtasks"))
+        built = [each for each in subtasks if _is_wanted(each) or meaning(at(each, "status")) == "done"]
         return replace(task, criteria=(*task.criteria, *(str(each["title"]) for each in built if each.get("title"))))
 
     def _follow_subtask_links(self) -> None:
@@ -97,8 +84,8 @@ class TaskMaster(StoryList):
         """
         self.implied |= {task.id: list(task.needs) for task in self.tasks}
         for story in self.entries:
-            for part in story.values, *_objects(story.values.get("subtasks")):
-                for link in _list(part.get("dependencies")):
+            for part in story.values, *items(story.values.get("subtasks")):
+                for link in items(at(part, "dependencies")):
                     other, dot, _ = str(link).partition(".")
                     if dot and story.task.id not in reached([other], self.implied):
                         self.implied[story.task.id].append(other)
@@ -120,11 +107,11 @@ class TaskMaster(StoryList):
             "id": int(task.id) if task.id.isdecimal() else task.id,
             "title": task.title,
             "description": task.description or task.title,
-            "details": next((text for name, text in task.fields if plain(name) == "details"), ""),
+            "details": dict(task.fields).get("details", ""),
             "testStrategy": "\n".join(task.criteria),
             "priority": priority if isinstance(priority, str) else "medium",
             "dependencies": [self.id_value(need) for need in task.needs],
-            "status": "done" if task.done else "pending",
+            "status": self.status_words[task.done],
             "subtasks": [],
             **({"verify": task.verify} if task.verify else {}),
         }

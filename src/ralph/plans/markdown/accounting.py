@@ -2,18 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
 
+from ralph.plans.conventions import SAYS
 from ralph.plans.markdown import readings
 from ralph.plans.markdown.items import Item, Reading, covered, heads
-from ralph.plans.markdown.lines import TASK_HEADING, Line
+from ralph.plans.markdown.lines import Lines
 from ralph.plans.splicing import Warn
 from ralph.text import invisible_character, one_line, plural
 
 _ODD_BOX = re.compile(r"[^\w`\[]*(?:\d+[.)]\W?)?\[[ ?!]\](?!\()|.*\|\s*(?:- )?\[ \]")
 
 
-def account(lines: Sequence[Line], reading: Reading, warn: Warn) -> None:
+def account(lines: Lines, reading: Reading, warn: Warn) -> None:
     """Name the other readings, and the open boxes and task headings outside the tasks."""
     if not reading.is_certain:
         warn(reading.items[0].start if reading.items else 0, _doubt(lines))
@@ -26,13 +26,14 @@ def account(lines: Sequence[Line], reading: Reading, warn: Warn) -> None:
     for line in lines:
         is_outside = line not in inside
         is_free = is_outside or not (line.indent or line in firsts)
+        is_fenced = line.fence and not line.fence.info
         if line.is_open and is_outside:
             boxes[line.section].append(line)
         elif line.level > 1 and is_outside and Item(line).is_worded:
             headings.append(line)
-        elif line.kind == "prose" and is_free and _ODD_BOX.match(line.text):
+        elif is_free and _ODD_BOX.match(line.prose):
             odd_boxes[invisible_character(line.text.partition("[")[0])].append(line)
-        elif line.fence and not line.fence.info and (task := TASK_HEADING.match(line.text)) and task[1] not in known:
+        elif is_fenced and (task := SAYS.task_heading.match(line.text)) and task[1] not in known:
             cure = "If it is a task, a fence above it holds another: give the outer one four backticks."
             warn(line.start, f'"{one_line(line.text, 60)}" is no task, since it lies in a code fence. {cure}')
 
@@ -50,7 +51,7 @@ def account(lines: Sequence[Line], reading: Reading, warn: Warn) -> None:
         warn(headings[0].start, f'{cause} Write it as the others are written, or set `[plan] tasks = "headings"`.')
 
 
-def _doubt(lines: Sequence[Line]) -> str:
+def _doubt(lines: Lines) -> str:
     choices = []
     for unit in readings.UNITS:
         if items := readings.by_setting(lines, unit).items:
@@ -59,14 +60,12 @@ def _doubt(lines: Sequence[Line]) -> str:
     return f"{text} To choose yourself, set `[plan] tasks` to {' or '.join(choices)}." if choices else text
 
 
-def _rows(found: Sequence[Line]) -> str:
+def _rows(found: Lines) -> str:
     """List the numbers of several lines, as in " (lines 4-6, 9)"."""
     if len(found) == 1:
         return ""
-    runs: list[list[int]] = []
-    for value in (line.row for line in found):
-        if runs and runs[-1][-1] == value - 1:
-            runs[-1][1:] = [value]
-        else:
-            runs.append([value])
-    return f" (lines {', '.join('-'.join(map(str, run)) for run in runs)})"
+    firsts: dict[int, int] = {}  # of each run of lines, by its last
+    for line in found:
+        firsts[line.row] = firsts.pop(line.row - 1, line.row)
+    runs = (f"{first}-{last}" if first < last else str(last) for last, first in firsts.items())
+    return f" (lines {', '.join(runs)})"

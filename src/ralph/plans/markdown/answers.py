@@ -5,14 +5,15 @@ It is kept as the shape and the words of each line, not as line numbers, so that
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from itertools import pairwise
 
 from ralph.errors import RalphError
+from ralph.plans.conventions import SAYS
 from ralph.plans.markdown.items import Item, Reading, covered, gather
-from ralph.plans.markdown.lines import BULLET, Line, scan
-from ralph.plans.markdown.marks import SIGN, untagged
+from ralph.plans.markdown.lines import Line, Lines, scan
+from ralph.plans.markdown.marks import untagged
 from ralph.plans.markdown.readings import with_distinct_ids
 from ralph.plans.model import Answer
 from ralph.plans.splicing import NEWLINE
@@ -50,7 +51,7 @@ def checked(text: str, reply: str) -> Answer:
     return tuple((*_key(line), line in heads) for line in _worded(lines))
 
 
-def reading(lines: Sequence[Line], answer: Answer) -> Reading | None:
+def reading(lines: Lines, answer: Answer) -> Reading | None:
     """Apply an answer to the plan as it is now. Returns None if most of the tasks that it names are gone."""
     if not answer:
         return None
@@ -90,18 +91,18 @@ def _recognised(keys: Mapping[Line, tuple[str, str]], answer: Answer) -> Iterato
             yield line, unused[shape, old].pop(0)
 
 
-def _worded(lines: Sequence[Line]) -> list[Line]:
+def _worded(lines: Lines) -> Lines:
     return [line for line in lines if line.kind != "literal" and not line.is_filler]
 
 
 def _key(line: Line) -> tuple[str, str]:
     """Return a line's shape and its words, which neither a tick nor a new number changes."""
     item = Item(line)
-    if line.kind == "prose" and not (item.number or BULLET.match(line.text)):
+    if line.kind == "prose" and not (item.number or line.has_bullet):
         shape = _PLAIN_TEXT
     else:
         shape = f"{line.kind} {line.level or line.indent // 2} {item.term} {bool(item.number)}"
-    return shape, _letters(SIGN.sub("", untagged(item.title)))[:200]
+    return shape, _letters(SAYS.done_sign.sub("", untagged(item.title)))[:200]
 
 
 def _letters(text: str) -> str:

@@ -1,7 +1,7 @@
 """A Markdown plan. A tool with rules of its own has a subclass."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import groupby
 from textwrap import dedent
 from typing import Any
@@ -10,31 +10,23 @@ from msgspec.structs import replace
 
 from ralph.errors import RalphError
 from ralph.plans import failing_tests
+from ralph.plans.conventions import SAYS, WORDS
 from ralph.plans.document import MAX_CONTEXT, Document
 from ralph.plans.file import PlanText
 from ralph.plans.ids import Slugs, lettered, slug, successors
 from ralph.plans.markdown import accounting, answers, marks, needs, readings, validation, writer
-from ralph.plans.markdown.items import NUMBER, TICKET, Item, Reading, heads
-from ralph.plans.markdown.lines import BULLET, Line, scan
-from ralph.plans.model import Plan, Task, as_choice
+from ralph.plans.markdown.items import Item, Items, Reading, heads
+from ralph.plans.markdown.lines import Line, Lines, scan
+from ralph.plans.model import Plan, Task, Tasks, as_choice
 from ralph.plans.splicing import Edits, PlanFault, TextEdit, check_count, newline, splice
 from ralph.text import clip, listing
 
 _FIRST_OF_ALL = Item(scan("- [ ] Title")[0])
-_TEXT_SUFFIXES = (".md", ".markdown", ".mdx", ".txt", "")
-_FOCUS = re.compile(r"current focus\W{0,3}:.{0,200}?\bsprint\s+0*(\d{1,9})", re.IGNORECASE)
-_VERIFY = re.compile(r"[-*+\s]*verify[:*]+\s*(`+)(?!`)(.+)\1\s*", re.IGNORECASE)
-_CHOICE = re.compile(
-    r"[-*+_\s]*(?P<key>model|agent|effort)[*_]*:[*_]*\s*`?(?P<value>[^\s`*_][^\s`]{0,100}?)[`*_]*\s*", re.IGNORECASE
-)
-_PARALLEL = re.compile(r"(?:\[\w+\] ?)*?\[P\]")
-_REFERENCE = re.compile(r"\W*(?:spec|specification|design(?: doc\w*)?|requirements|prd|source)[*_]*:", re.IGNORECASE)
-_PATH = re.compile(r"(?<![\w./-])[\w./-]+\.(?:md|txt|rst)\b")
 
 
 class Checklist(Document[Item]):
     tool = "Markdown"
-    writable_id = re.compile(rf"{NUMBER}|{TICKET}")
+    writable_id = SAYS.checklist_id
     is_ordered_by_place = False  # a task need not be told to wait for one that is put ahead of it
     shows_boxes = False  # in a task's description too
 
@@ -65,7 +57,7 @@ class Checklist(Document[Item]):
             focus=focus and f"Sprint {focus}",
             reading=f"{self.tool}: {self.reading.words}",
             is_certain=self.reading.is_certain,
-            references=tuple(path for line in rest_lines if _REFERENCE.match(line) for path in _PATH.findall(line)),
+            references=tuple(SAYS.document_path.findall("\n".join(filter(SAYS.reference.match, rest_lines)))),
         )
         accounting.account(self.lines, self.reading, self.warn)
         if self.tool == "Markdown" and file.path.name.endswith(("implementation_plan.md", "fix_plan.md")):
@@ -76,8 +68,7 @@ class Checklist(Document[Item]):
         return None
 
     def guess(self) -> Reading:
-        is_list_of_work = self.file.path.name in ("todo.md", "fix_plan.md", "@fix_plan.md")
-        return readings.by_shape(self.lines, is_list_of_work=is_list_of_work)
+        return readings.by_shape(self.lines, is_list_of_work=self.file.path.name in WORDS["lists_of_work"])
 
     def _read_tasks(self, focus: str) -> None:
         by_number = len({item.word for item in self.entries}) == 1 and all(map(_goes_by_number, self.entries))
@@ -102,16 +93,16 @@ class Checklist(Document[Item]):
         if not self.shows_boxes:
             unsaid.update(boxes)
         if not boxes:
-            unsaid.update(line for line in body if line.kind == "prose" and marks.STATUS.match(line.text))
+            unsaid.update(line for line in body if SAYS.status.match(line.prose))
         prose = "\n".join(line.label if line.state else line.text for line in body if line not in unsaid)
         title = item.title
         if boxes:
             done = not any(box.is_open for box in boxes)
         else:
             done = marks.is_done(item.lines)
-            title = marks.SIGN.sub("", title).strip() or title
-            prose = marks.TAG.sub("", prose)
-        skipped = bool(marks.SKIP_TAG.search(item.head.text))
+            title = SAYS.done_sign.sub("", title).strip() or title
+            prose = SAYS.done_tag.sub("", prose)
+        skipped = bool(SAYS.skip_tag.search(item.head.text))
         return Task(
             item.number,
             title,
@@ -123,7 +114,7 @@ class Checklist(Document[Item]):
             section=item.section.label,
             skipped=skipped,
             started=not done and any(box.tick for box in boxes),
-            group="P" if _PARALLEL.match(item.title) else "",
+            group="P" if SAYS.spec_kit_parallel.match(item.title) else "",
             named=bool(item.number),
             **dict(chosen.values()),
         )
@@ -136,7 +127,7 @@ class Checklist(Document[Item]):
     def _focus(self) -> str:
         sprints = dict.fromkeys(item.section.sprint for item in self.entries if item.section.sprint)
         for line in self.lines:
-            if sprints and line.kind in ("prose", "heading") and (match := _FOCUS.search(line.text)):
+            if sprints and line.kind in ("prose", "heading") and (match := SAYS.focus.search(line.text)):
                 if match[1] in sprints:
                     return match[1]
                 cause = f"the current focus is Sprint {match[1]}, which has no tasks"
@@ -154,21 +145,21 @@ class Checklist(Document[Item]):
     def drop_choices(self, item: Item) -> Edits:
         return [TextEdit(line.start, line.end + len(newline(self.text, line.end)), "") for line in _choices(item)]
 
-    def insert(self, tasks: Sequence[Task], before: Item | None) -> Edits:
-        if not self.entries and self.file.path.suffix not in _TEXT_SUFFIXES:
+    def insert(self, tasks: Tasks, before: Item | None) -> Edits:
+        if not self.entries and self.file.path.suffix not in WORDS["text_suffixes"]:
             cure = "Name a plan in Markdown, JSON, JSON Lines or YAML with --source."
             raise RalphError(f"{self.name} is in no format that Ralph can write.", cure)
         queued = [item for item in self.entries if item.task.in_focus and not item.section.optional]
         like = before or (queued or self.entries or [_FIRST_OF_ALL])[-1]
-        numbers = self._numbers(tasks, like, before)
-        ids = [number or slug(task.title) for task, number in zip(tasks, numbers, strict=True)]
+        numbered = self._numbered(tasks, like, before)
+        ids = [task.id or slug(task.title) for task in numbered]
         renamed = {task.id: task_id for task, task_id in zip(tasks, ids, strict=True)}
         states_needs = self.plan.states_dependencies or not self.entries
         started = bool(before and before.task.started)  # only such a task can go ahead of another
         blocks = []
-        for task, number in zip(tasks, numbers, strict=True):
+        for task in numbered:
             stated = tuple(renamed.get(need, need) for need in task.needs if states_needs)
-            blocks.append(self.written(replace(task, id=number, needs=stated, started=started), like))
+            blocks.append(self.written(replace(task, needs=stated, started=started), like))
         gap = "\n\n" if like.head.level or like.word else "\n"
         block = gap.join(blocks)
         if not self.entries:
@@ -185,8 +176,8 @@ class Checklist(Document[Item]):
     def written(self, task: Task, like: Item) -> str:
         return writer.written(task, like)
 
-    def _numbers(self, tasks: Sequence[Task], like: Item, before: Item | None) -> list[str]:
-        """Return the id to write for each task: its own if the format can hold it, else the next free one, or none."""
+    def _numbered(self, tasks: Tasks, like: Item, before: Item | None) -> list[Task]:
+        """Give the new tasks numbers that fit their place, if their neighbour has one."""
         peers = [item.number for item in self.entries if item.number]
         if len(set(peers)) < len(peers):  # the numbering starts again
             peers = [item.number for item in self.entries if item.section is like.section]
@@ -195,13 +186,11 @@ class Checklist(Document[Item]):
             is_ahead = above.section is like.section and above.task.rank <= like.task.rank
             candidates = lettered((is_ahead and above.number) or like.number or "0")
         else:
-            candidates = successors([*peers, like.number], "")
-        taken = {*peers, *(task.id for task in tasks)}
-        fresh = (number for number in candidates if number not in taken) if like.number or like.word else iter(())
-        return [task.id if self.writable_id.fullmatch(task.id) else next(fresh, "") for task in tasks]
+            candidates = successors(["0", *peers, like.number])
+        return self.renamed(tasks, candidates if like.number or like.word else (), peers)
 
 
-def _identified(items: Sequence[Item]) -> Iterator[tuple[Item, str, int]]:
+def _identified(items: Items) -> Iterator[tuple[Item, str, int]]:
     """Yield each item with its id, and how often the numbering has started again before it."""
     seen: set[str] = set()
     restarts = 0
@@ -227,13 +216,13 @@ def _goes_by_number(item: Item) -> bool:
     return item.head.kind == "heading" and item.number[:1].isdigit() and not item.says_task
 
 
-def _verify_commands(body: Sequence[Line]) -> Iterator[str]:
+def _verify_commands(body: Lines) -> Iterator[str]:
     """In the list under `Files:`, what follows `Verify:` is a file to look at."""
     lists_files = False
     for line in body:
-        if not BULLET.match(line.text):
+        if not line.has_bullet:
             lists_files = line.text.strip("*: ").lower() == "files"
-        if line.kind == "prose" and not lists_files and (match := _VERIFY.fullmatch(line.text)):
+        if not lists_files and (match := SAYS.verify.fullmatch(line.prose)):
             yield match[2].strip()
 
 
@@ -241,7 +230,7 @@ def _choices(item: Item) -> dict[Line, tuple[str, Any]]:
     """Map each `Model:`, `Agent:` or `Effort:` line to its key and its value."""
     found = {}
     for line in item.lines[1:]:
-        if line.kind == "prose" and (match := _CHOICE.fullmatch(line.text)):
+        if match := SAYS.choice.fullmatch(line.prose):
             key = match["key"].lower()
             if value := as_choice(key, match["value"]):
                 found[line] = key, value

@@ -5,44 +5,29 @@ The tools that write these plans match lines, so a box counts at any indent, whe
 
 import re
 import sys
-from collections.abc import Sequence
 from typing import Literal
 
 from ralph import fences
+from ralph.plans.conventions import CONVENTIONS, SAYS
 from ralph.plans.splicing import NEWLINE, Edits, PlanFault, TextEdit, check_count
 
 FRONT_MATTER = re.compile(r"\s*---[ \t]*(?:\r\n?|\n)(?=[\w-]+:)(.*?[\r\n])---[ \t]*(?=[\r\n]|$)", re.DOTALL)
-BULLET = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])\s+")
+BULLET = re.compile(r"^\s*(?:[-*+]|\d{1,9}[.)])\s+")
 _SQUARE = r"\[(?P<state>\s?[xX]\s?|\s{0,2}|[-~/>])\](?!\()"
 _BOX = re.compile(rf"{BULLET.pattern}{_SQUARE}(?P<star>\\?\*(?=\s))?\s*(?P<label>\S.*)")
 _HEADING = re.compile(rf" {{0,3}}(?P<marks>#{{1,6}})\s+(?:{_SQUARE}\s+)?(?P<label>\S.*)")
-TASK_HEADING = re.compile(r"#{2,6}\s+Task\s+(\d[\w.]*?)[:.]?(?:\s|$)")
 _LONGEST_NESTING = 2000  # lines
-_SPRINT = re.compile(r"\W*sprint\s+0*(\d{1,9})", re.IGNORECASE)
 _NOT_A_WORD = re.compile(r"\([^()]*\)|[\W\d_]+")
-
-# The titles that the formats give a meaning. A plan that depends on any other title is uncertain, in any language.
-_ROLES = {
-    "work": re.compile(
-        r"(?:phase|sprint|milestone|priority)\b.*|(?:high|medium|low)(?: priority)?|open|in progress|done|completed"
-        r"|(?:open |remaining |next |implementation )?(?:tasks|steps|to ?dos?|bugs|backlog|changes)|tasks subtasks"
-    ),
-    "optional": re.compile(r"optional|future|future enhancements|nice to have"),
-    "criteria": re.compile(
-        r"(?:\w+ )?(?:definition of done|(?:success|acceptance|exit|completion) (?:criteria|metrics))|post completion"
-    ),
-}
 
 
 def unbulleted(text: str) -> str:
-    bullet = BULLET.match(text)
-    return text[bullet.end() :] if bullet else text
+    return BULLET.sub("", text)
 
 
 def role_of(title: str) -> str:
     """Tell what a heading or a caption says of the list under it."""
     words = " ".join(_NOT_A_WORD.sub(" ", title[:200].lower()).split())
-    return next((role for role, pattern in _ROLES.items() if pattern.fullmatch(words)), "")
+    return next((role for role, pattern in CONVENTIONS["roles"].items() if re.fullmatch(pattern, words)), "")
 
 
 class Line:
@@ -55,7 +40,7 @@ class Line:
     tick = ""  # what is in there
     starred = False  # `- [ ]*`, which marks an optional task
     section: "Line"  # the heading that it lies under, or `TOP`
-    headings: Sequence["Line"] = ()  # all that it lies under, outermost first; a heading counts itself
+    headings: "Lines" = []  # all that it lies under, outermost first; a heading counts itself
 
     # Of a heading. It has all but the level from those above it too.
     level = 0
@@ -73,6 +58,15 @@ class Line:
     @property
     def indent(self) -> int:
         return len(self.text.removesuffix(self.text.lstrip()).expandtabs(4))
+
+    @property
+    def prose(self) -> str:
+        """Its text, unless it is a heading, a box or code."""
+        return self.text if self.kind == "prose" else ""
+
+    @property
+    def has_bullet(self) -> bool:
+        return bool(BULLET.match(self.text))
 
     @property
     def is_open(self) -> bool:
@@ -104,10 +98,11 @@ class Line:
         return [self.edit(self.state, "x" if done else " ")]
 
 
+Lines = list[Line]
 TOP = Line(0, 0, "")
 
 
-def scan(text: str, start: int = 0, end: int = sys.maxsize) -> list[Line]:
+def scan(text: str, start: int = 0, end: int = sys.maxsize) -> Lines:
     """Return the lines after the front matter. Raises if a fence or comment that is never closed hides tasks."""
     front_matter = FRONT_MATTER.match(text, start, end)
     body = front_matter.end() if front_matter else start
@@ -128,7 +123,7 @@ def scan(text: str, start: int = 0, end: int = sys.maxsize) -> list[Line]:
             line.starred = bool(match["star"])
         elif match := _HEADING.match(line.text):
             _open_section(line, len(match["marks"]), match["label"].rstrip())
-            headings = list(line.headings)
+            headings = line.headings
         elif (fence := fences.opening(line.text)) or line.text.lstrip().startswith("<!--"):
             _make_literal(lines, place, fence)
         if match:
@@ -147,15 +142,15 @@ def _open_section(line: Line, level: int, title: str) -> None:
     line.section = parent
     line.headings = [*above, line]
     line.role = "criteria" if parent.role == "criteria" and parent.level > 1 else role_of(title)
-    line.sprint = sprint[1] if (sprint := _SPRINT.match(title)) else parent.sprint
-    line.phase = title if re.match(r"\W*phase\s", title, re.IGNORECASE) else parent.phase
+    line.sprint = sprint[1] if (sprint := SAYS.sprint.match(title)) else parent.sprint
+    line.phase = title if SAYS.phase.match(title) else parent.phase
     line.optional = parent.optional or line.role == "optional"
 
 
-def _make_literal(lines: Sequence[Line], first: int, fence: fences.Fence | None) -> None:
+def _make_literal(lines: Lines, first: int, fence: fences.Fence | None) -> None:
     last = _closing(lines, first, fence)
     block = lines[first : last + 1]
-    if last == len(lines) and any(_BOX.match(line.text) or TASK_HEADING.match(line.text) for line in block):
+    if last == len(lines) and any(_BOX.match(line.text) or SAYS.task_heading.match(line.text) for line in block):
         cause = "a code fence or comment is never closed, and hides the tasks below it"
         raise PlanFault(block[0].start, cause, f"Close it with {fence.mark if fence else '-->'}.")
     for line in block:
@@ -164,7 +159,7 @@ def _make_literal(lines: Sequence[Line], first: int, fence: fences.Fence | None)
         line.fence = fence
 
 
-def _closing(lines: Sequence[Line], first: int, fence: fences.Fence | None) -> int:
+def _closing(lines: Lines, first: int, fence: fences.Fence | None) -> int:
     """Find the line that ends a fenced block or a comment, or else the end of the text.
 
     People nest fences of the same length. An inner one is known by its language, and counts if all are closed.

@@ -1,33 +1,26 @@
 """How a task that has no box says that it is done, and how any says that it is skipped."""
 
 import re
-from collections.abc import Sequence
 
-from ralph.plans.markdown.lines import Line
+from ralph.plans.conventions import SAYS
+from ralph.plans.markdown.lines import Line, Lines
 from ralph.plans.splicing import Edits, TextEdit
-
-TAG = re.compile(r" ?(\*\*)?(?<!`)\[(?:COMPLETED?|DONE)\](?![(`])(?(1)\*\*)", re.IGNORECASE)
-SKIP_TAG = re.compile(r" \[SKIPPED\](?![(`])", re.IGNORECASE)
-# In a task's first line only.
-SIGN = re.compile(r" ?✅(?: (?:DONE|COMPLETED?)\b)?| \((?i:done|completed?)\)| [-\u2013\u2014] (?:DONE|COMPLETED?)\b")
-STATUS = re.compile(r"[-*+\s]*status(?:\*\*)?:(?:\*\*)?\s*(?P<value>\S(?:.*\S)?)", re.IGNORECASE)
-_FINISHED = re.compile(r"\W*(?:done|completed?|finished)\b|✅\s*$", re.IGNORECASE)
 
 
 def untagged(text: str) -> str:
-    return TAG.sub("", SKIP_TAG.sub("", text))
+    return SAYS.done_tag.sub("", SAYS.skip_tag.sub("", text))
 
 
-def is_done(lines: Sequence[Line]) -> bool:
+def is_done(lines: Lines) -> bool:
     """Tell whether a task has a tag, or else a `Status:` line that says so, or else a sign in its title."""
-    if _removals(lines, TAG):
+    if _removals(lines, SAYS.done_tag):
         return True
     if status := _status(lines):
-        return bool(_FINISHED.match(status[1]["value"]))
-    return bool(SIGN.search(lines[0].text))
+        return bool(SAYS.finished.match(status[1]["value"]))
+    return bool(SAYS.done_sign.search(lines[0].text))
 
 
-def set_done(lines: Sequence[Line], done: bool) -> Edits:
+def set_done(lines: Lines, done: bool) -> Edits:
     if is_done(lines) == done:
         return []
     edits = []
@@ -37,16 +30,16 @@ def set_done(lines: Sequence[Line], done: bool) -> Edits:
         lines = [each for each in lines if each is not line]
     if done:
         return edits or [_tag(lines[0], "DONE")]
-    return edits + _removals(lines, TAG) + _removals(lines[:1], SIGN)
+    return edits + _removals(lines, SAYS.done_tag) + _removals(lines[:1], SAYS.done_sign)
 
 
 def set_skipped(head: Line, skipped: bool) -> Edits:
-    return [_tag(head, "SKIPPED")] if skipped else _removals([head], SKIP_TAG)
+    return [_tag(head, "SKIPPED")] if skipped else _removals([head], SAYS.skip_tag)
 
 
-def _status(lines: Sequence[Line]) -> tuple[Line, re.Match[str]] | None:
+def _status(lines: Lines) -> tuple[Line, re.Match[str]] | None:
     for line in lines[1:]:
-        if line.kind == "prose" and (match := STATUS.match(line.text)):
+        if match := SAYS.status.match(line.prose):
             return line, match
     return None
 
@@ -56,5 +49,5 @@ def _tag(line: Line, word: str) -> TextEdit:
     return TextEdit.at(end, f" [{word}]")
 
 
-def _removals(lines: Sequence[Line], mark: re.Pattern[str]) -> Edits:
+def _removals(lines: Lines, mark: re.Pattern[str]) -> Edits:
     return [line.edit(each.span(), "") for line in lines if line.kind != "literal" for each in mark.finditer(line.text)]

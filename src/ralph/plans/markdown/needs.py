@@ -5,49 +5,33 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from ralph.plans.conventions import SAYS
 from ralph.plans.ids import slug
-from ralph.plans.markdown.items import Item
+from ralph.plans.markdown.items import Item, Items
 from ralph.plans.markdown.lines import BULLET, Line
 from ralph.plans.splicing import Warn
 from ralph.text import one_line
 
-_ANY_WORDING = re.compile("depend|blocked", re.IGNORECASE)
-_DEPENDS_ON = re.compile(r"\bdepends on\b[:* ]*(?=([^()\n;]{1,2000}))", re.IGNORECASE)
-_CLAUSE_START = re.compile(r"[(;:,|\u2014]|[.!?]\s|\bbut\b")
-_DENIAL = re.compile(r"\b(?:no|not|nothing|none|never|neither|nor|nobody|if|unless|whether)\b|n['\u2019]t\b", re.I)
 _STRUCK_OUT = re.compile(r"~~.*?~~")
-_LABEL = re.compile(
-    r"(?:^[-*+_#\s]*|[(|] ?[*_]*)(?:dependencies|dependency|depends(?: on)?|blocked[ -]by)"
-    r"(?:[*_]*:|[*_]*$)[*_ ]*(.{0,2000})"
-    r"|\(blocked by ([^()]{1,2000})",
-    re.IGNORECASE,
-)
-_OTHER_RELATION = re.compile(r"\W*(?:blocks|enables|required (?:by|before)|can run|parallel)\b", re.IGNORECASE)
 _ASIDE = re.compile(r"\([^()]*\)")
-_SEPARATOR = re.compile(r"[,&;+]|\band\b")
-_RANGE = re.compile(r"(T?\d[\d.]*[a-z]*) ?(?:-|\u2013|~|\.\.|to|through) ?(T?\d[\d.]*[a-z]*)")
-_PREFIX = re.compile(r"^(?:(?:task|phase|step|iteration)s?)?\s*#?", re.IGNORECASE)
-_PHASE = re.compile(r"\W*phases?\s+(\d[\d.]*?)\.?(?![\d.])", re.IGNORECASE)
-_MENTION = re.compile(r"\b(?:task|phase|step)s?[ #-]+\d", re.IGNORECASE)
 
 
 def _shape(task_id: str) -> str:
     return re.sub(r"\d[\d.]*[a-z]*", "0", task_id)
 
 
-def read(items: Sequence[Item], warn: Warn) -> None:
+def read(items: Items, warn: Warn) -> None:
     """Give each item's task the needs that it states, and warn of each mention that is not understood."""
     references = _References(items)
     for item in items:
-        if any(_ANY_WORDING.search(line.text) for line in item.lines):
-            needs = [*references.asserted(item), *references.labelled(item, warn)]
-            item.update(needs=tuple(dict.fromkeys(needs)))
+        if any(SAYS.any_dependency.search(line.text) for line in item.lines):
+            item.task = item.task.needing([*references.asserted(item), *references.labelled(item, warn)])
 
 
 class _References:
     """Tells a mention of a task from prose: "depends on T012" from "depends on the network"."""
 
-    def __init__(self, items: Sequence[Item]) -> None:
+    def __init__(self, items: Items) -> None:
         self._ids = [item.task.id for item in items]
         self._places = {task_id: place for place, task_id in enumerate(self._ids)}
         self._shapes = {_shape(item.number) for item in items if item.number}
@@ -59,10 +43,10 @@ class _References:
     def asserted(self, item: Item) -> Iterator[str]:
         """Yield the ids after each "depends on", unless its sentence denies it or speaks of another task."""
         for _, text in _said(item):
-            for match in _DEPENDS_ON.finditer(text):
+            for match in SAYS.depends_on.finditer(text):
                 earlier = text[max(0, match.start() - 200) : match.start()]
-                subject = _CLAUSE_START.split(earlier)[-1].strip(" *_-")
-                if set(self._resolve(subject, item)) <= {item.task.id} and not _DENIAL.search(subject):
+                subject = SAYS.clause_start.split(earlier)[-1].strip(" *_-")
+                if set(self._resolve(subject, item)) <= {item.task.id} and not SAYS.denial.search(subject):
                     for word in _words(match[1]):
                         yield from self._resolve(word, item)
 
@@ -74,7 +58,7 @@ class _References:
                 found = self._resolve(words, item) or self._resolve_start(words, item)
                 known = [need for need in found if need in self._places and need != item.task.id]
                 yield from known
-                if not known and (found or _MENTION.search(words)):
+                if not known and (found or SAYS.mention.search(words)):
                     unknown.append(words)
             if unknown and not item.task.done:
                 named = one_line(", ".join(unknown), 60)
@@ -84,18 +68,18 @@ class _References:
         """Read "Task 2 must be done", or a task's title."""
         if slug(words) in self._places:
             return [slug(words)]
-        start = words.split()[: 2 if _MENTION.match(words) else 1]
+        start = words.split()[: 2 if SAYS.mention.match(words) else 1]
         if start[0].isdecimal():  # "2 new packages"
             return []
         return self._resolve(" ".join(start).strip(".:*`"), item)
 
     def _resolve(self, word: str, item: Item) -> Sequence[str]:
-        phase = _PHASE.fullmatch(word)
+        phase = SAYS.phase_number.fullmatch(word)
         if phase and phase[1] in self._phases:
             return [] if _phase(item) == phase[1] else self._phases[phase[1]]
         if word not in self._places:
-            word = _PREFIX.sub("", word)
-        if ends := _RANGE.fullmatch(word):
+            word = SAYS.id_prefix.sub("", word)
+        if ends := SAYS.id_range.fullmatch(word):
             if ends[1] in self._places and ends[2] in self._places:
                 return self._ids[self._places[ends[1]] : self._places[ends[2]] + 1]
             return ends.groups() if word.startswith("T") else []
@@ -106,12 +90,12 @@ class _References:
 
 
 def _words(clause: str) -> list[str]:
-    return [word for part in _SEPARATOR.split(clause) if (word := part.strip().strip(" .*`_[])").strip())]
+    return [word for part in SAYS.separator.split(clause) if (word := part.strip().strip(" .*`_[])").strip())]
 
 
 def _phase(item: Item) -> str:
     """Return the number of the phase that an item lies in."""
-    phase = _PHASE.match(item.section.phase)
+    phase = SAYS.phase_number.match(item.section.phase)
     return phase[1] if phase else ""
 
 
@@ -127,11 +111,11 @@ def _labels(item: Item) -> Iterator[tuple[Line, str]]:
     list_indent = math.inf
     for line, text in _said(item):
         bullet = BULLET.match(text)
-        if label := _LABEL.search(text):
+        if label := SAYS.dependency_label.search(text):
             clause = label[1] or label[2] or ""
             yield line, clause
             list_indent = math.inf if clause.strip() else line.indent + bool(bullet)
         elif not bullet or line.kind != "prose" or line.indent < list_indent:
             list_indent = math.inf
-        elif not _OTHER_RELATION.match(text, bullet.end()):
+        elif not SAYS.other_relation.match(text, bullet.end()):
             yield line, text[bullet.end() :]

@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from itertools import groupby, pairwise
 
 from ralph.config.loop import Unit
-from ralph.plans.markdown.items import Item, Reading, box_items, covered, gather, heads, outermost
-from ralph.plans.markdown.lines import BULLET, Line, role_of
+from ralph.plans.conventions import WORDS
+from ralph.plans.markdown.items import Item, Items, Reading, box_items, covered, gather, heads, outermost
+from ralph.plans.markdown.lines import BULLET, Line, Lines, role_of
 
 UNITS: dict[Unit, str] = {
     "headings": "each task heading is a task",
@@ -19,11 +20,10 @@ UNITS: dict[Unit, str] = {
 }
 _MANY = 5  # with more boxes than this in the average phase, they may as well be the tasks
 _FEW = 2  # so many bullets under a heading only describe it
-_GROUP_WORDS = ("milestone", "stage", "part", "story", "sprint", "priority")
 _CAPTION_ENDS = (":", "\uff1a", "**")
 
 
-def by_setting(lines: Sequence[Line], unit: Unit) -> Reading:
+def by_setting(lines: Lines, unit: Unit) -> Reading:
     """Read a plan as `[plan] tasks` says."""
     if unit == "boxes":
         items = box_items(lines)
@@ -34,7 +34,7 @@ def by_setting(lines: Sequence[Line], unit: Unit) -> Reading:
     return Reading(items, f"{UNITS[unit]}, as `[plan] tasks` says")
 
 
-def by_shape(lines: Sequence[Line], *, is_list_of_work: bool = False) -> Reading:
+def by_shape(lines: Lines, *, is_list_of_work: bool = False) -> Reading:
     """Return the most likely reading. With `is_list_of_work`, the file's name says that any section lists tasks."""
     if tasks := _task_headings(lines):
         return _headings(lines, tasks, is_plain=True)
@@ -59,12 +59,12 @@ def by_shape(lines: Sequence[Line], *, is_list_of_work: bool = False) -> Reading
     return _unmarked(lines)
 
 
-def work_boxes(lines: Sequence[Line]) -> list[Item]:
+def work_boxes(lines: Lines) -> Items:
     """Find the outermost boxes, but for those of a closing section such as `## Definition of Done`."""
     return [box for box in box_items(lines) if box.head.chapter.role != "criteria"]
 
 
-def with_distinct_ids(items: list[Item]) -> list[Item]:
+def with_distinct_ids(items: Items) -> Items:
     """Where each list starts again at 1, put the list's place first: 2.1 is the first item of the second."""
     numbers = [item.number for item in items if item.number]
     if len(set(numbers)) == len(numbers):
@@ -80,7 +80,7 @@ def with_distinct_ids(items: list[Item]) -> list[Item]:
     return items
 
 
-def _headings(lines: Sequence[Line], tasks: list[Item], *, is_plain: bool) -> Reading:
+def _headings(lines: Lines, tasks: Items, *, is_plain: bool) -> Reading:
     """Take headings for the tasks, together with the boxes of a section such as `## To do`."""
     inside = covered(tasks)
     outside = [box for box in work_boxes(lines) if box.head not in inside]
@@ -93,7 +93,7 @@ def _headings(lines: Sequence[Line], tasks: list[Item], *, is_plain: bool) -> Re
     return _unless_rivalled(lines, Reading(items, words, is_certain=is_plain and not loose))
 
 
-def _lie_in_work(lines: Sequence[Line], boxes: Sequence[Item]) -> bool:
+def _lie_in_work(lines: Lines, boxes: Items) -> bool:
     """Tell whether each box lies in a section that is marked as work, or all lie in the only one with any text."""
     sections = {line.section for line in lines if not (line.level or line.is_filler or line.is_top)}
     if len(sections) <= 1 and len({box.section for box in boxes}) == 1:
@@ -111,28 +111,28 @@ def _lie_in_work(lines: Sequence[Line], boxes: Sequence[Item]) -> bool:
     return all(map(is_marked, boxes))
 
 
-def _have_other_caption(lines: Sequence[Line], boxes: Sequence[Item]) -> bool:
+def _have_other_caption(lines: Lines, boxes: Items) -> bool:
     """Tell whether some boxes follow a plain bullet, or a line such as `**Checks:**`."""
     inside = covered(boxes)
     for above, line in pairwise(line for line in lines if not line.is_filler):
         if line.kind == "box" and line in inside and above not in inside:
-            is_caption = BULLET.match(above.text) or above.text.rstrip().endswith(_CAPTION_ENDS)
+            is_caption = above.has_bullet or above.text.rstrip().endswith(_CAPTION_ENDS)
             if is_caption and role_of(above.text) != "work":
                 return True
     return False
 
 
-def _unmarked(lines: Sequence[Line]) -> Reading:
+def _unmarked(lines: Lines) -> Reading:
     """Read a plan in which neither a number nor a box marks any work."""
     if changes := [item for item in _plain_headings(lines) if item.section.role == "work"]:
         return Reading(changes, UNITS["headings"], is_certain=False)
-    has_lists = any(line.kind == "prose" and (BULLET.match(line.text) or line.text.startswith("|")) for line in lines)
-    has_sections = sum(line.level > 1 for line in lines) > 1
+    has_lists = any(BULLET.match(line.prose) or line.prose.startswith("|") for line in lines)
+    has_sections = len(_subheadings(lines)) > 1
     criteria = box_items(lines)  # with nothing else to do, they are the tasks
     return Reading(criteria, UNITS["boxes"], is_certain=not (has_lists or has_sections))
 
 
-def _unless_rivalled(lines: Sequence[Line], reading: Reading) -> Reading:
+def _unless_rivalled(lines: Lines, reading: Reading) -> Reading:
     """Make a reading uncertain if anything that looks like work is part of no task."""
     numbered = [item for item in _subheadings(lines) if item.number and item.term not in ("sprint", "priority")]
     listed = [item for item in _list_items(lines) if item.section.role == "work" or item.head.is_top]
@@ -141,11 +141,11 @@ def _unless_rivalled(lines: Sequence[Line], reading: Reading) -> Reading:
     return Reading(with_distinct_ids(reading.items), reading.words, is_certain=False)
 
 
-def _subheadings(lines: Sequence[Line]) -> list[Item]:
+def _subheadings(lines: Lines) -> Items:
     return [Item(line) for line in lines if line.level > 1]
 
 
-def _task_headings(lines: Sequence[Line]) -> list[Item]:
+def _task_headings(lines: Lines) -> Items:
     """Find the headings that say "Task". One that only holds others is their group."""
     found = [item for item in _subheadings(lines) if item.says_task]
     punctuated = {item.number for item in found if not item.is_loose}  # beside `Task 1: Parse`, `Task 1 notes` is none
@@ -154,7 +154,7 @@ def _task_headings(lines: Sequence[Line]) -> list[Item]:
     return [item for item in items if item.boxes or item.head not in parents]
 
 
-def _series(lines: Sequence[Line]) -> list[list[Item]]:
+def _series(lines: Lines) -> list[Items]:
     """Group the numbered headings by their word and their level."""
     series = defaultdict(set)
     for item in _subheadings(lines):
@@ -164,12 +164,12 @@ def _series(lines: Sequence[Line]) -> list[list[Item]]:
     return [gather(lines, each) for each in most_used]
 
 
-def _best(series: Sequence[list[Item]]) -> list[Item]:
+def _best(series: Sequence[Items]) -> Items:
     """Prefer headings that are marked as work, then steps to the phases that hold them."""
     return max(series, key=lambda each: (_are_work(each), each[0].head.level, len(each)), default=[])
 
 
-def _are_work(headings: Sequence[Item]) -> bool:
+def _are_work(headings: Items) -> bool:
     """`1. Overview` is numbered too, so a number alone marks work only in a list of work, or over boxes of its own."""
     first = headings[0]
     if first.word:
@@ -178,7 +178,7 @@ def _are_work(headings: Sequence[Item]) -> bool:
     return have_boxes or not first.number[0].isdigit() or all(each.section.role == "work" for each in headings)
 
 
-def _have_criteria(headings: Sequence[Item]) -> bool:
+def _have_criteria(headings: Items) -> bool:
     """Tell whether the boxes under these headings say when each is done, and are no tasks themselves."""
     first = headings[0]
     boxes = [line for each in headings for line in each.boxes]
@@ -186,10 +186,10 @@ def _have_criteria(headings: Sequence[Item]) -> bool:
         return False
     is_known = first.is_worded or not first.word
     are_criteria = all(box.headings[-1].role == "criteria" for box in boxes) and first.head.role != "criteria"
-    return are_criteria or (is_known and first.head.level > 2 and first.term not in _GROUP_WORDS)
+    return are_criteria or (is_known and first.head.level > 2 and first.term not in WORDS["groups"])
 
 
-def _are_large_phases(headings: Sequence[Item]) -> bool:
+def _are_large_phases(headings: Items) -> bool:
     boxes = sum(len(each.boxes) for each in headings)
     return headings[0].term == "phase" and boxes > _MANY * len(headings)
 
@@ -197,11 +197,11 @@ def _are_large_phases(headings: Sequence[Item]) -> bool:
 def _has_parts(item: Item) -> bool:
     """Tell whether a heading, such as a phase, holds smaller things that may be the tasks."""
     body = [line for line in item.lines[1:] if line.kind != "literal" and not line.indent]
-    has_list = sum(bool(BULLET.match(line.text)) for line in body) > _FEW
+    has_list = sum(line.has_bullet for line in body) > _FEW
     return item.term != "step" and (has_list or any(line.level or Item(line).number for line in body))
 
 
-def _plain_headings(lines: Sequence[Line]) -> list[Item]:
+def _plain_headings(lines: Lines) -> Items:
     """Find the headings directly under one such as `## Changes`, or else those of the deepest level."""
     headings = [line for line in lines if line.level > 1]
     under_work = {line for line in headings if line.section.role == "work"}
@@ -209,7 +209,7 @@ def _plain_headings(lines: Sequence[Line]) -> list[Item]:
     return gather(lines, under_work or {line for line in headings if line.level == deepest})
 
 
-def _list_items(lines: Sequence[Line]) -> list[Item]:
+def _list_items(lines: Lines) -> Items:
     """Find the entries of numbered lists, and lines such as `**Step 2: Parse**`, which hold the lists under them."""
 
     def begins(line: Line, current: Item | None) -> bool:
@@ -219,8 +219,8 @@ def _list_items(lines: Sequence[Line]) -> list[Item]:
     return outermost(lines, begins)
 
 
-def _steps(lines: Sequence[Line]) -> list[Item]:
+def _steps(lines: Lines) -> Items:
     """Find the numbered items that are marked as work, or else those at the top of a plan with no sections."""
     items = _list_items(lines)
     marked = [item for item in items if item.word or item.section.role == "work"]
-    return marked or (items if all(line.level <= 1 for line in lines) else [])
+    return marked or ([] if _subheadings(lines) else items)

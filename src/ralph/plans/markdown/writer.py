@@ -4,18 +4,18 @@ import re
 from collections.abc import Sequence
 from textwrap import indent
 
-from ralph.plans.markdown.items import SPEC_KIT_ID, Item
+from ralph.plans.conventions import SAYS
+from ralph.plans.markdown.items import Item
 from ralph.plans.markdown.lines import BULLET
 from ralph.plans.model import Task
 
 _STRUCTURE = re.compile(r"^(\s*(?:(?:[-*+]|\d+[.)])\s+(?=[\[`~]))?)(?=\[.{0,3}\]|#|```|~~~|<!--)", re.MULTILINE)
-_LEAD = re.compile(rf"^(?:{BULLET.pattern}| *#+\s+)")
-_SETTING = re.compile(r"^([-*+_ \t]*(?:model|agent|effort|status)[*_]*):", re.IGNORECASE | re.MULTILINE)
+_LEAD = re.compile(rf"{BULLET.pattern}|^ *#+\s+")
 
 
 def as_prose(text: str) -> str:
     """Escape the lines that would be read as a task, a heading, a fence or a setting."""
-    return _SETTING.sub(r"\1\\:", _STRUCTURE.sub(r"\1\\", "\n".join(text.splitlines())))
+    return SAYS.setting.sub(r"\1\\:", _STRUCTURE.sub(r"\1\\", "\n".join(text.splitlines())))
 
 
 def depends_on(ids: Sequence[str]) -> str:
@@ -65,7 +65,7 @@ def _label(number: str, like: Item) -> str:
     if like.word:
         return f"{like.word} {number}:" if like.head.level else f"**{like.word} {number}:**"
     if not number[:1].isdigit():
-        return number if SPEC_KIT_ID.fullmatch(number) else f"{number}:"
+        return number if SAYS.spec_kit_id.fullmatch(number) else f"{number}:"
     if like.head.label.startswith("**#"):
         return f"**#{number}**"
     return number if "." in number and f"{like.number} " in like.head.text else f"{number}."

@@ -2,26 +2,26 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
-from ralph.plans.model import CHOICES, CONVENTIONS, PlanEntry, Task, as_choice
+from ralph.config.section import Texts
+from ralph.plans.conventions import CONVENTIONS, SAYS, WORDS
+from ralph.plans.model import CHOICES, PlanEntry, Task, as_choice
 from ralph.plans.splicing import PlanFault
 from ralph.plans.stories.nodes import Node
+from ralph.system.loose_json import items, table
 from ralph.text import one_line
 
 KEYS: dict[str, list[str]] = CONVENTIONS["keys"]
 _PRIORITIES: dict[str, float] = CONVENTIONS["priorities"]
 _MEANINGS: dict[str, str] = {word: name for name, words in CONVENTIONS["statuses"].items() for word in words}
-_BOOLEANS = (("false", "true"), ("no", "yes"), ("off", "on"), ("0", "1"))
+_BOOLEANS: list[list[str]] = WORDS["flags"]
 _NUMBER = re.compile(r"p?(-?\d+(?:\.\d+)?)")
-_NOTES = re.compile(r"notes?$|comments$|summary$", re.IGNORECASE)
-_BOOKKEEPING = re.compile(
-    r"(?:[_-](?:at|by|date|count|hash|reason)|[a-z](?:At|By|Date))$|^_|^(?:owner|assignee|ordinal)$"
-)
 _DEEPEST = 6
-_MOST_VALUES = 2000
+_MOST_VALUES = 2000  # YAML's aliases can make a small file vast
 
 
 class StoryView(PlanEntry):
@@ -31,7 +31,7 @@ class StoryView(PlanEntry):
         self.node = node
         self.start = node.start
         self.end = node.end
-        self.values = node.value if isinstance(node.value, dict) else {}
+        self.values = table(node.value)
         self.keys = spellings(tuple(self.values))
         self.status = meaning(self.get("status"), on_hold)
 
@@ -49,13 +49,13 @@ class StoryView(PlanEntry):
     def text(self, field: str) -> str:
         return "\n".join(self.texts(field))
 
-    def texts(self, field: str) -> tuple[str, ...]:
+    def texts(self, field: str) -> Texts:
         value = self.get(field)
         if value in (None, ""):
             return ()
         return tuple(self._as_text(field, part) for part in (value if isinstance(value, list) else [value]))
 
-    def read(self, needs: tuple[str, ...]) -> Task:
+    def read(self, needs: Texts) -> Task:
         """Read it as a task. The id is left empty if it has none."""
         if self.values is not self.node.value:
             raise PlanFault(self.start, "a task must be an object", "Give it at least a `title`.")
@@ -153,31 +153,34 @@ def _others(story: dict[Any, Any], keys: Mapping[str, str]) -> tuple[tuple[tuple
     fields = []
     notes = []
     for key, value in story.items():
-        if not value or key in known or plain(key) in KEYS["done"] or _BOOKKEEPING.search(str(key)):
+        if not value or key in known or plain(key) in KEYS["done"] or _is_bookkeeping(key):
             continue
-        text = "\n".join(_outline(value, 0, [_MOST_VALUES]))
-        if _NOTES.search(str(key)):
+        values = _outline(value, 0)
+        text = "\n".join(islice(values, _MOST_VALUES))
+        if any(values):
+            text += "\n…"
+        if SAYS.notes_key.search(str(key)):
             notes.append(text)
         elif not (plain(key) in CHOICES and as_choice(plain(key), value)):
             fields.append((str(key), text))
     return tuple(sorted(fields)), "\n".join(notes)
 
 
-def _outline(value: object, depth: int, budget: list[int]) -> list[str]:
-    """Write a value as indented lines. YAML's aliases can make a small file vast, so `budget` counts values down."""
-    budget[0] -= 1
-    if budget[0] < 0 or depth > _DEEPEST:
-        return ["…"]
+def _outline(value: object, depth: int) -> Iterator[str]:
+    """Write a value as indented lines. Each of the plain values in it is yielded by itself."""
+    if depth > _DEEPEST:
+        value = "…"
     if isinstance(value, dict):
-        parts = [(f"{key}: ", each) for key, each in value.items() if each and not _BOOKKEEPING.search(str(key))]
-    elif isinstance(value, list):
-        parts = [("- ", each) for each in value]
+        parts = [(f"{key}: ", each) for key, each in value.items() if each and not _is_bookkeeping(key)]
     else:
-        return str(value).strip().splitlines() or [""]
-    lines = []
+        parts = [("- ", each) for each in items(value)]
+    if not parts:
+        yield "" if isinstance(value, dict | list) else "\n".join(str(value).strip().splitlines())
     for label, each in parts:
-        first, *rest = _outline(each, depth + 1, budget) or [""]
-        lines += [label + first, *(f"  {line}" for line in rest)]
-        if budget[0] < 0:
-            break
-    return lines
+        for text in _outline(each, depth + 1):
+            yield label + text.replace("\n", "\n  ")
+            label = "  "
+
+
+def _is_bookkeeping(key: object) -> bool:
+    return bool(SAYS.bookkeeping_key.search(str(key)))

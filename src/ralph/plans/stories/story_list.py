@@ -8,13 +8,15 @@ from itertools import count, repeat
 
 from msgspec.structs import replace
 
+from ralph.config.section import Texts
 from ralph.plans.document import MAX_CONTEXT, Document
 from ralph.plans.file import PlanText
 from ralph.plans.ids import Slugs, successors
-from ralph.plans.model import CHOICES, Plan, Task
+from ralph.plans.model import CHOICES, Plan, Task, Tasks
 from ralph.plans.splicing import Edits, PlanFault, TextEdit, check_count
 from ralph.plans.stories.nodes import Node
 from ralph.plans.stories.story import KEYS, StoryView, flag_literal, meaning, plain, spellings
+from ralph.system.loose_json import items
 from ralph.text import clip, one_line
 
 
@@ -24,7 +26,7 @@ class StoryList(Document[StoryView]):
     reading = ""
     on_hold: Sequence[str] = ("deferred", "onhold")  # statuses
     status_words = ("pending", "done")
-    id_prefix = "US-"  # of the first task of an empty list
+    before_first_id = "US-000"  # gives the style, if no task has a number
 
     @staticmethod
     def recognises(file: PlanText) -> bool:
@@ -58,7 +60,7 @@ class StoryList(Document[StoryView]):
         self.keys |= self.used
         self.keeps_status = "status" in self.used and "done" not in self.used
 
-        references: tuple[str, ...] = ()
+        references: Texts = ()
         match top.values:
             case {"metadata": {"sourcePrd": str(source)}}:
                 references = (source,)
@@ -133,10 +135,10 @@ class StoryList(Document[StoryView]):
         edits = [story.node.put(key, flag_literal(value, old.source)) for key, old in flags]
         return edits or [self.put(story, field, json.dumps(value))]
 
-    def insert(self, tasks: Sequence[Task], before: StoryView | None) -> Edits:
+    def insert(self, tasks: Tasks, before: StoryView | None) -> Edits:
         tasks = self.identified(tasks)
         if self.entries and "needs" not in self.used:
-            tasks = [replace(task, needs=()) for task in tasks]
+            tasks = [task.needing(()) for task in tasks]
         values = list(map(self.written, tasks, self._priorities(before)))
         if not before:
             return [self.listed.insert(values)]
@@ -147,7 +149,7 @@ class StoryList(Document[StoryView]):
         place = groups.index(before.task.group) if before.task.group else self.entries.index(before)
         return [*edits, self.listed.insert(values, place)]
 
-    def require(self, story: StoryView, tasks: Sequence[Task]) -> TextEdit:
+    def require(self, story: StoryView, tasks: Tasks) -> TextEdit:
         """Make a story wait for new tasks."""
         ids = [self.id_value(task.id) for task in tasks]
         old = story.member("needs")
@@ -156,16 +158,15 @@ class StoryList(Document[StoryView]):
         needs = [*map(self.id_value, story.texts("needs")), *ids]
         return self.put(story, "needs", json.dumps(needs, ensure_ascii=False))
 
-    def identified(self, tasks: Sequence[Task]) -> list[Task]:
+    def identified(self, tasks: Tasks) -> list[Task]:
         """Give ids to the new tasks that have none."""
-        taken = self.by_id.keys() | {task.id for task in tasks}
-        fresh = (task_id for task_id in self.new_ids(tasks) if task_id not in taken)
-        slugs = Slugs(taken)
-        has_ids = "id" in self.used or not self.entries
-        return [replace(task, id=task.id or (next(fresh) if has_ids else slugs.take(task.title))) for task in tasks]
+        if "id" in self.used or not self.entries:
+            return self.renamed(tasks, self.new_ids(tasks), self.by_id)
+        slugs = Slugs([*self.by_id, *(task.id for task in tasks)])
+        return [replace(task, id=task.id or slugs.take(task.title)) for task in tasks]
 
-    def new_ids(self, tasks: Sequence[Task]) -> Iterator[str]:
-        return successors([task.id for task in self.tasks if task.named], self.id_prefix)
+    def new_ids(self, tasks: Tasks) -> Iterator[str]:
+        return successors([self.before_first_id, *(task.id for task in self.tasks if task.named)])
 
     def _priorities(self, before: StoryView | None) -> Iterator[object]:
         """After the highest number, or else level with a neighbour, since ties go by the file's order."""
@@ -210,8 +211,6 @@ class StoryList(Document[StoryView]):
 
 
 def _holds_tasks(key: object, value: object) -> bool:
-    if not isinstance(value, list):
-        return False
     is_named_so = "tasks" in spellings((key,))
-    shapes = (spellings(tuple(each)) for each in value if isinstance(each, dict))
+    shapes = (spellings(tuple(each)) for each in items(value) if isinstance(each, dict))
     return any(is_named_so or shape.keys() & {"done", "status", "tasks"} for shape in shapes)
