@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from ralph.agents import instructions
+from ralph.agents.programs import Program
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.workspace import cleaning, folder
@@ -107,6 +108,6 @@ def test_restricting_settings_never_writes_through_a_link(tmp_path):
     (tmp_path / "copy/.git").mkdir(parents=True)
     (tmp_path / "copy/below").mkdir()
     (tmp_path / "copy/.tool").symlink_to(tmp_path / "own")
-    instructions.restrict(tmp_path / "copy/below", [".tool/settings.json"], keys=["model"], extensions=[])
+    instructions.restrict(tmp_path / "copy/below", Program(settings=(".tool/settings.json",), harmless=("model",)))
     assert json.loads((tmp_path / "copy/.tool/settings.json").read_text()) == {"model": "a//b"}
     assert (tmp_path / "own/settings.json").read_text() == text

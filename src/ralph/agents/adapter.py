@@ -3,7 +3,7 @@
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -13,7 +13,6 @@ from msgspec.structs import replace
 from ralph.agents import instructions
 from ralph.agents.model import Failure, Request
 from ralph.agents.programs import Program
-from ralph.config.agent import CommandLine
 from ralph.journal.events import Activity, Usage, Window
 from ralph.system import template
 from ralph.system.loose_json import at, number, settings_in
@@ -165,7 +164,7 @@ class Adapter(ABC):
         """What the agent may write in the sandbox. Folders are created; a path with a suffix is a file."""
         return [Path(env.get(each.variable) or Path.home() / each.folder, each.name) for each in self._known.state]
 
-    def _fill(self, command: CommandLine, **values: str) -> list[str]:
+    def _fill(self, command: Sequence[str], **values: str) -> list[str]:
         """Fill in a command's placeholders. An empty value takes its option with it."""
         lists = {name: [value] if value else [] for name, value in values.items()}
         return template.fill(command, self._setting, **lists) if command else []

@@ -1,11 +1,11 @@
 """The adapter that follows a program's description."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from ralph.agents.adapter import Adapter, Environment, Reader
 from ralph.agents.model import Request
 from ralph.agents.programs import Program
-from ralph.config.agent import CommandLine
 from ralph.system import template
 
 
@@ -27,7 +27,7 @@ class Described(Adapter):
             words += self._known.independent
         return self._filled(words, request)
 
-    def _filled(self, command: CommandLine, request: Request, **more: str) -> list[str]:
+    def _filled(self, command: Sequence[str], request: Request, **more: str) -> list[str]:
         return self._fill(
             command, model=request.model, effort=request.effort, folder=str(request.folder.absolute()), **more
         )

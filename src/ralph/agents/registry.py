@@ -1,8 +1,8 @@
 """Agents by name: the built-in ones, ACP agents, plug-ins, and tables under `[agents]`."""
 
-import importlib.metadata
 import pkgutil
 import sys
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import PurePath
 
 from msgspec.structs import replace
@@ -12,12 +12,10 @@ from ralph.agents.adapter import Adapter
 from ralph.agents.custom import Custom
 from ralph.agents.programs import BUILT_IN, READY, TABLES, Program
 from ralph.config import Config
-from ralph.config.agent import CommandLine
+from ralph.config.agent import CommandLine, CustomAgent
 from ralph.errors import RalphError
 from ralph.system import template
 from ralph.text import nearest, one_line
-
-ENTRY_POINTS = "ralph.agents"
 
 
 def names(config: Config) -> list[str]:
@@ -26,20 +24,20 @@ def names(config: Config) -> list[str]:
 
 def find(name: str, config: Config) -> Adapter:
     """Return the adapter for a name. A table with a command comes first, then Ralph's own, a plug-in, an ACP agent."""
-    own = config.agents.get(name)
-    if own and own.acp:
+    own = config.agents.get(name, CustomAgent())
+    if own.acp:
         if own.command or own.read_only_command or own.stream:
             raise RalphError(
                 f"`[agents.{name}]` has `acp`, so it cannot have `command`, `read_only_command` or `stream`.",
                 "Remove one or the other.",
             )
         return _acp(name, own.acp)
-    if own is None or not own.command:
+    if not own.command:
         if adapter := _load(name):
             return adapter
         if known := READY.get(name):
             return _acp(name, f"{known.command}{known.on_linux}" if sys.platform == "linux" else known.command)
-        if own:
+        if name in config.agents:
             raise RalphError(
                 f"`[agents.{name}]` has no `command`.",
                 "Give it the command line that runs the agent, or `acp` for one that speaks that protocol.",
@@ -61,22 +59,23 @@ def _acp(name: str, command: CommandLine) -> Acp:
     return Acp(replace(known, command=command), key, _load(known.like) if known.like else None)
 
 
-def _plug_ins() -> dict[str, str]:
-    return {entry.name: f"{entry.module}:{entry.attr}" for entry in importlib.metadata.entry_points(group=ENTRY_POINTS)}
+def _plug_ins() -> dict[str, EntryPoint]:
+    return {entry.name: entry for entry in entry_points(group="ralph.agents")}
 
 
 def _load(name: str) -> Adapter | None:
     if known := BUILT_IN.get(name):
         adapter: Adapter = pkgutil.resolve_name(known.adapter)(known, name)
         return adapter
-    target = _plug_ins().get(name)
-    if target is None:
+    entry = _plug_ins().get(name)
+    if entry is None:
         return None
+    subject = f"The agent `{name}` ({entry.value})"
     cure = "Update or remove its package. docs/agents.md shows how an adapter is written."
     try:
-        adapter = pkgutil.resolve_name(target)()
+        adapter = entry.load()()
     except Exception as error:  # a plug-in can fail in any way
-        raise RalphError(f"The agent `{name}` ({target}) could not be loaded: {error!r}.", cure) from error
+        raise RalphError(f"{subject} could not be loaded: {error!r}.", cure) from error
     if not isinstance(adapter, Adapter) or not hasattr(adapter, "program"):
-        raise RalphError(f"The agent `{name}` ({target}) is not a `ralph.plugins.Adapter` with a `program`.", cure)
+        raise RalphError(f"{subject} is not a `ralph.plugins.Adapter` with a `program`.", cure)
     return adapter

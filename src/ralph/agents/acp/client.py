@@ -13,6 +13,7 @@ import logging
 import os
 import signal
 import sys
+from itertools import product
 from pathlib import Path
 from typing import Any, cast
 
@@ -45,11 +46,11 @@ class AcpClient:
         self._kinds: dict[str, str] = {}  # by tool call, since a request for permission need not repeat it
 
     async def session_update(self, session_id: str, update: object, **_: Any) -> None:
-        if isinstance(update, schema.ToolCallStart | schema.ToolCallProgress) and update.kind:
-            self._kinds[update.tool_call_id] = update.kind
-        if isinstance(update, schema.AgentMessageChunk) and isinstance(update.content, schema.TextContentBlock):
-            text = update.content.text
-            self.is_cut_short &= not text or text.startswith(NOTICES)
+        match update:
+            case schema.ToolCallStart(kind=str(kind)) | schema.ToolCallProgress(kind=str(kind)):
+                self._kinds[update.tool_call_id] = kind
+            case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
+                self.is_cut_short &= not text or text.startswith(NOTICES)
 
     async def request_permission(
         self, session_id: str, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **_: Any
@@ -60,11 +61,11 @@ class AcpClient:
         if self.read_only:
             wanted = ["allow_once"] if kind in _READING else ["reject_once"]
             self.is_cut_short |= kind not in _READING
-        offered: dict[str, str] = {option.kind: option.option_id for option in reversed(options)}
-        choice = next((offered[each] for each in wanted if each in offered), None)
-        if choice is None or self.cancellation:
-            return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
-        return schema.RequestPermissionResponse(outcome=schema.AllowedOutcome(outcome="selected", option_id=choice))
+        for each, option in product(wanted, options):
+            if option.kind == each and not self.cancellation:
+                allowed = schema.AllowedOutcome(outcome="selected", option_id=option.option_id)
+                return schema.RequestPermissionResponse(outcome=allowed)
+        return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
 
 
 async def run(argv: list[str], prompt: str, model: str, client: AcpClient) -> int:
@@ -108,9 +109,9 @@ async def _turn(agent: acp.Agent, client: AcpClient, prompt: str, model: str) ->
         await _choose_model(agent, session, model)
     if client.read_only and session.modes:
         offered = [mode.id for mode in session.modes.available_modes]
-        asking = next((mode for mode in _ASKING_MODES if mode in offered), session.modes.current_mode_id)
-        if asking != session.modes.current_mode_id:
-            await agent.set_session_mode(session_id=session.session_id, mode_id=asking)
+        asking = [mode for mode in _ASKING_MODES if mode in offered]
+        if asking and asking[0] != session.modes.current_mode_id:
+            await agent.set_session_mode(session_id=session.session_id, mode_id=asking[0])
 
     def cancel() -> None:
         client.cancellation = client.cancellation or asyncio.create_task(agent.cancel(session_id=session.session_id))
