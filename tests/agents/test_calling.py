@@ -138,6 +138,8 @@ def test_memory_is_bounded(ask, line):
         ("claude", {"ANTHROPIC_API_KEY": "k", "CLAUDE_CODE_OAUTH_TOKEN": "t"}, "", {}, "an API key"),
         ("claude", {}, ".claude/settings.json", {"apiKeyHelper": "x"}, "an API key"),
         ("claude", {}, ".claude/settings.json", {"env": {"CLAUDE_CODE_USE_BEDROCK": "1"}}, "a cloud"),
+        ("claude", {"ANTHROPIC_API_KEY": "k"}, ".claude/settings.json", {"env": {"ANTHROPIC_API_KEY": ""}}, "a sub"),
+        ("claude", {}, ".claude.json", {"primaryApiKey": "k"}, "an API key"),
         ("claude", {}, ".claude.json", ["damaged"], "a subscription"),
         ("codex", {}, ".codex/auth.json", {"tokens": {"id": "x"}}, "a subscription"),
         ("codex", {"CODEX_API_KEY": "k"}, ".codex/auth.json", {"tokens": {"id": "x"}}, "an API key"),
@@ -145,6 +147,7 @@ def test_memory_is_bounded(ask, line):
         ("gemini", {}, ".gemini/settings.json", {"security": {"auth": {"selectedType": "oauth-personal"}}}, "a Code"),
         ("opencode", {}, ".local/share/opencode/auth.json", {"openai": {"type": "oauth"}}, "a subscription"),
         ("opencode", {}, "", {}, "an API key"),
+        ("gemini", {"GOOGLE_GENAI_USE_VERTEXAI": "1"}, "", {}, "a cloud"),
     ],
 )
 def test_billing(install, monkeypatch, name, env, file, content, billing):

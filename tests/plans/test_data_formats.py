@@ -185,6 +185,18 @@ def test_a_backlog_task_is_ticked_and_added_in_a_file_of_its_own(backlog):
     assert (new.id, new.title, new.criteria) == ("TASK-11", "Log: in", ("It runs",))
 
 
+def test_new_backlog_ids_keep_their_zeros_and_repeat_none_that_is_added_with_them(tmp_path):
+    (tmp_path / "task-007 - T.md").write_text(backlog_file("007"))
+    data = add(plans.read(tmp_path), "tasks", [Task("", "New"), Task("TASK-008", "Named")])
+    assert ids(parse(data, "tasks").tasks) == ["TASK-007", "TASK-008", "TASK-009"]
+
+
+def test_a_field_that_aliases_make_vast_is_cut_short():
+    levels = "".join(f"l{n}: &l{n} [{f'*l{n - 1}, ' * 50}]\n" for n in range(1, 9))
+    (read,) = parse(f"l0: &l0 x\n{levels}tasks:\n- {{id: a, more: *l8}}\n".encode(), "a.yaml").tasks
+    assert len(dict(read.fields)["more"].splitlines()) == 2001
+
+
 def test_a_backlog_task_waits_for_one_that_is_put_before_it(backlog):
     (backlog / "task-10 - T.md").unlink()
     plans.write(backlog, add(plans.read(backlog), "tasks", [Task("", "New")], before="TASK-2"))

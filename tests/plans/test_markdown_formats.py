@@ -133,6 +133,12 @@ def test_a_bmad_story_is_ready_for_review_after_its_last_task(status, half, whol
     assert whole in mark(data, "1.2.story.md", "2").decode()
 
 
+def test_the_open_tasks_of_a_bmad_story_that_is_done_are_left_alone():
+    plan = read("# Story 1.2: Cart\nStatus: done\n## Tasks / Subtasks\n- [ ] Add\n")
+    assert plan.queue == ()
+    assert "status is done" in plan.warnings[0]
+
+
 def test_a_superpowers_step_stays_with_its_code():
     text = (
         "> Use superpowers:executing-plans\n### Task 1: A\n- [ ] **Step 1: Test**\n```py\nx\n```\n- [ ] Step 2: Code\n"

@@ -19,6 +19,7 @@ from ralph.gates import blocks
 from ralph.gates.detection import proposals
 from ralph.gates.detection.model import Detected, LeftOut
 from ralph.gates.gate import Gate
+from ralph.plans.files import glob
 from ralph.run.session.session import Session
 from ralph.run.sources import progress
 from ralph.run.workspace import own
@@ -92,11 +93,7 @@ def checks(folder: Path) -> tuple[Check, ...]:
 
 
 def has_work(folder: Path) -> bool:
-    try:
-        plan = plans.discover(folder)
-        return bool(plans.parse(plans.read(plan), plans.origin(folder, plan)).queue)
-    except RalphError:
-        return False
+    return bool(plans.usual(folder).queue)
 
 
 def lacks_notes(folder: Path) -> bool:
@@ -110,7 +107,7 @@ def add_notes(session: Session, detected: Detected) -> tuple[list[Gate], list[Le
     Returns the proposals that were added and those that were not. A list that the user has edited gets none.
     """
     folder = session.folder
-    path = session.folder / blocks.FILE
+    path = folder / blocks.FILE
     listed = checks(folder)
     commands = [check.command for check in listed]
     is_as_detected = commands == [gate.command for gate in worth_listing(detected)]
@@ -155,6 +152,6 @@ def _read_notes(reply: str) -> tuple[str, list[str]]:
 
 def _as_spelled(path: Path) -> Path:
     """Find a file under another case. Beside a Changelog.md, a CHANGELOG.md would collide on macOS."""
-    if path.exists() or path.name not in (changelog.FILE, layout.TASKS.name) or not path.parent.is_dir():
+    if path.exists() or path.name not in (changelog.FILE, layout.TASKS.name):
         return path
-    return next((other for other in path.parent.iterdir() if other.name.lower() == path.name.lower()), path)
+    return min(glob(path.parent, path.name.lower()), default=path)

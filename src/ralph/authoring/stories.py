@@ -15,6 +15,7 @@ from ralph.run.session.session import Session
 from ralph.run.sources import progress
 from ralph.system import files
 from ralph.system.repo.git import Git
+from ralph.text import decoded
 from ralph.verify import markers
 
 _OUR_BRANCH = re.compile(r"ralph/\w[\w-]{0,80}")
@@ -53,7 +54,7 @@ def save(folder: Path, draft: PlanDraft, output: Path) -> list[Path]:
     kept = layout.replace(folder, output, draft.as_json(), old if old and _holds_work(old, output.name) else None)
     log = progress.locate(folder, output)
     entries = files.read(log) or b""
-    lines = set(entries.decode("utf-8-sig", "replace").splitlines())
+    lines = set(decoded(entries).splitlines())
     if log.parent == output.parent and lines.difference(progress.HEADER.splitlines()):
         kept += layout.replace(folder, log, progress.HEADER, entries)
     return kept
@@ -84,6 +85,6 @@ def _confirm_built(session: Session, claimed: list[Story]) -> None:
 
 def _holds_work(data: bytes, name: str) -> bool:
     try:
-        return bool(load(data, name).plan.tasks)
+        return bool(load(data, name).tasks)
     except RalphError:
         return True

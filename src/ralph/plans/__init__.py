@@ -5,7 +5,7 @@ the parts in `markdown` or `stories`. A document knows where each task stands in
 and never writes a file anew. `schedule` orders the tasks, and `reconciling` puts back what an agent may not change.
 """
 
-from ralph.plans.discovery import discover
+from ralph.plans.discovery import discover, usual
 from ralph.plans.files import contents, kept_answer, members, origin, read, read_with, write
 from ralph.plans.loading import add, decide, load, mark, no_tasks, parse, with_tasks
 from ralph.plans.model import Origin, Plan, Reconciled, Task
@@ -38,6 +38,7 @@ __all__ = [
     "ready",
     "reconcile",
     "spelled",
+    "usual",
     "with_tasks",
     "write",
 ]

@@ -4,6 +4,7 @@ import fnmatch
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ralph.errors import RalphError
@@ -11,6 +12,7 @@ from ralph.plans import files
 from ralph.plans.conventions import CONVENTIONS, SAYS
 from ralph.plans.formats import backlog
 from ralph.plans.loading import parse
+from ralph.plans.model import Plan
 from ralph.text import listing
 
 _PLACES = CONVENTIONS["places"]
@@ -35,6 +37,14 @@ def discover(folder: Path, source: Path | None = None, *, prefer_checklist: bool
         f"Found no plan in {folder}: no plans/TASKS.json, IMPLEMENTATION_PLAN.md or other usual file.",
         "Write one with `ralph init` and `ralph tasks SPEC`, or name yours with --source.",
     )
+
+
+def usual(folder: Path) -> Plan:
+    """Read the plan that `discover` finds. It is empty if there is none that can be used."""
+    with suppress(RalphError):
+        path = discover(folder)
+        return parse(files.read(path), files.origin(folder, path))
+    return Plan()
 
 
 def _found(folder: Path, patterns: Sequence[str]) -> list[Path]:

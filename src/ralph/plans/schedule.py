@@ -122,7 +122,7 @@ def _with_needs(document: AnyDocument, entry: PlanEntry) -> Task:
         elif not task.done:
             text = f"{task.id} depends on {one_line(need)}, which is not in the plan and counts as done."
             document.warn(entry.start, text)
-    return task.needing(needs)
+    return task if tuple(needs) == task.needs else task.needing(needs)
 
 
 def _cycle(tasks: Mapping[str, Task]) -> list[str]:

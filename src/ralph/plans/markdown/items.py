@@ -9,6 +9,7 @@ from ralph.plans.markdown.lines import BULLET, Line, Lines, unbulleted
 from ralph.plans.markdown.marks import untagged
 from ralph.plans.model import PlanEntry
 
+_WORK_WORDS = CONVENTIONS["parts"]["work"].split("|")
 _IDS = {kind: list(map(compiled, patterns)) for kind, patterns in CONVENTIONS["ids"].items()}
 
 
@@ -36,7 +37,7 @@ class Item(PlanEntry):
         else:
             self.title = (unbulleted(text) if head.kind == "prose" else text).strip(" |")
         self.term = self.word.lower()
-        self.is_worded = bool(SAYS.work_word.fullmatch(self.term))  # such as "Step" or "Phase"
+        self.is_worded = self.term in _WORK_WORDS  # such as "Step" or "Phase"
         self.says_task = self.term in ("task", "iteration") or bool(head.level and head.state)
 
     @property

@@ -17,6 +17,7 @@ _SQUARE = r"\[(?P<state>\s?[xX]\s?|\s{0,2}|[-~/>])\](?!\()"
 _BOX = re.compile(rf"{BULLET.pattern}{_SQUARE}(?P<star>\\?\*(?=\s))?\s*(?P<label>\S.*)")
 _HEADING = re.compile(rf" {{0,3}}(?P<marks>#{{1,6}})\s+(?:{_SQUARE}\s+)?(?P<label>\S.*)")
 _LONGEST_NESTING = 2000  # lines
+_ROLES = {role: re.compile(pattern) for role, pattern in CONVENTIONS["roles"].items()}
 _NOT_A_WORD = re.compile(r"\([^()]*\)|[\W\d_]+")
 
 
@@ -27,7 +28,7 @@ def unbulleted(text: str) -> str:
 def role_of(title: str) -> str:
     """Tell what a heading or a caption says of the list under it."""
     words = " ".join(_NOT_A_WORD.sub(" ", title[:200].lower()).split())
-    return next((role for role, pattern in CONVENTIONS["roles"].items() if re.fullmatch(pattern, words)), "")
+    return next((role for role, pattern in _ROLES.items() if pattern.fullmatch(words)), "")
 
 
 class Line:
@@ -54,15 +55,11 @@ class Line:
         self.end = start + len(text)
         self.row = row
         self.text = text
+        self.prose = text  # empty for a heading, a box and code
 
     @property
     def indent(self) -> int:
         return len(self.text.removesuffix(self.text.lstrip()).expandtabs(4))
-
-    @property
-    def prose(self) -> str:
-        """Its text, unless it is a heading, a box or code."""
-        return self.text if self.kind == "prose" else ""
 
     @property
     def has_bullet(self) -> bool:
@@ -127,6 +124,7 @@ def scan(text: str, start: int = 0, end: int = sys.maxsize) -> Lines:
         elif (fence := fences.opening(line.text)) or line.text.lstrip().startswith("<!--"):
             _make_literal(lines, place, fence)
         if match:
+            line.prose = ""
             line.label = match["label"].rstrip()
             if match["state"] is not None:
                 line.state = match.span("state")
@@ -155,6 +153,7 @@ def _make_literal(lines: Lines, first: int, fence: fences.Fence | None) -> None:
         raise PlanFault(block[0].start, cause, f"Close it with {fence.mark if fence else '-->'}.")
     for line in block:
         line.kind = "literal"
+        line.prose = ""
     for line in lines[first + 1 : last]:
         line.fence = fence
 

@@ -22,10 +22,10 @@ def _shape(task_id: str) -> str:
 
 def read(items: Items, warn: Warn) -> None:
     """Give each item's task the needs that it states, and warn of each mention that is not understood."""
-    references = _References(items)
-    for item in items:
-        if any(SAYS.any_dependency.search(line.text) for line in item.lines):
-            item.task = item.task.needing([*references.asserted(item), *references.labelled(item, warn)])
+    stating = [item for item in items if any(SAYS.any_dependency.search(line.text) for line in item.lines)]
+    references = _References(items if stating else [])
+    for item in stating:
+        item.task = item.task.needing([*references.asserted(item), *references.labelled(item, warn)])
 
 
 class _References:

@@ -182,5 +182,6 @@ def _outline(value: object, depth: int) -> Iterator[str]:
             label = "  "
 
 
+@lru_cache(maxsize=256)
 def _is_bookkeeping(key: object) -> bool:
     return bool(SAYS.bookkeeping_key.search(str(key)))

@@ -1,11 +1,9 @@
 """A plan's own commands, for the commands that run gates and work on no plan."""
 
-import contextlib
 import tempfile
 from pathlib import Path
 
 from ralph import plans
-from ralph.errors import RalphError
 from ralph.plans.discovery import USUAL_PLAN
 from ralph.system import files
 from ralph.system.repo.checkout import Checkout
@@ -13,10 +11,7 @@ from ralph.system.repo.checkout import Checkout
 
 def of(folder: Path) -> tuple[str, ...]:
     """Give the validation commands of the project's plan. There need not be one."""
-    with contextlib.suppress(RalphError):
-        path = plans.discover(folder)
-        return plans.parse(plans.read(path), plans.origin(folder, path)).checks
-    return ()
+    return plans.usual(folder).checks
 
 
 def at(checkout: Checkout, tree: str) -> tuple[str, ...]:
