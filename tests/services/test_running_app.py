@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -114,3 +115,9 @@ def test_only_what_is_new_on_a_page_counts():
     after = [view(errors=("boom at app.js:12", "bang"), failed_requests=failed, overflow=5)]
     assert [each.message.partition(": ")[2] for each in pages.findings(before, after)] == ["bang", *to_the_app]
     assert [each.message.partition(": ")[2] for each in pages.concerns(before, after)] == [others[0]]
+
+
+def test_a_screenshot_whose_description_is_no_file_is_passed_over(tmp_path):
+    (tmp_path / "page.png").touch()
+    os.mkfifo(tmp_path / "page.json")
+    assert pages.collect(tmp_path.resolve(), tmp_path / "logs") == ()
