@@ -6,7 +6,7 @@ import pytest
 
 from ralph.cli.follow import status
 from ralph.journal import events as e
-from ralph.journal import runs
+from ralph.journal import feedback, runs
 from ralph.journal.state import RunState
 from ralph.journal.store import Journal
 from support import night, shop
@@ -147,6 +147,8 @@ def test_a_reworded_task_keeps_its_record_through_decisions_and_runs(project, ra
     assert tasks(ralph, "evidence", "approved")[2] == ("judged", True)
     ralph("task", "reopen", "US-003", "--reason", "Not so")
     assert "**Sent back** (`US-003`)" in ralph("report")
+    (told,) = feedback.for_task(Journal.of(project.dir), "US-003", "Coupons")
+    assert "done before, in commit" in told and told.endswith("Not so")
 
 
 def test_a_new_plan_in_the_same_file_inherits_nothing(project, ralph):

@@ -1,20 +1,20 @@
 """What the user has said about one task, in the words that an agent is given."""
 
-from ralph.journal.events import Event, Landed, Steered, TaskDecided
-from ralph.journal.store import Journal, Record
+from ralph.journal.events import Landed, Steered, TaskDecided
+from ralph.journal.history import History
+from ralph.journal.store import Journal
 
 _MOST_MESSAGES = 10
 
 
 def for_task(journal: Journal, id: str, title: str) -> list[str]:
     """List the hints for a task and the reasons for reopening it, since it last landed. Oldest first."""
+    if not journal.read(TaskDecided, Steered, task=id):  # as for most tasks, and quick to find out
+        return []
     messages: list[str] = []
     rejected: Landed | None = None
-    records: list[Record[Event]] = journal.read(Landed, TaskDecided, Steered, task=id)
-    for record in records:
+    for record in History.outline(journal).about(id, title):
         match event := record.event:
-            case Landed(title=other) | TaskDecided(title=other) | Steered(title=other) if other != title:
-                pass  # of another plan's task with this id
             case Landed():
                 messages = []
                 rejected = event

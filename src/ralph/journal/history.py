@@ -59,6 +59,11 @@ class History:
     def get(self, plan: str, id: str, title: str) -> TaskRecord | None:
         return self._tasks.get((plan, id, title))
 
+    def about(self, id: str, title: str) -> list[Record[e.Event]]:
+        """List the news of a task in whichever plan, also from before it was reworded."""
+        tasks = (task for name, task in self._tasks.items() if name[1:] == (id, title))
+        return sorted((record for task in tasks for record in task.records), key=attrgetter("seq"))
+
     def worked_on(self) -> list[TaskRecord]:
         """List the tasks that some run took up, in the order in which they first appeared."""
         return [task for task in dict.fromkeys(self._tasks.values()) if task.parts]
@@ -98,7 +103,7 @@ class History:
             return
         plan = run.start.plan if run.start else ""
         if event.task and (task := self._subject(run, plan, event)):
-            task.seq = record.seq
+            task.records.append(record)
             task.take(event)
         match event:
             case e.Relisted():

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from ralph.journal import concerns
 from ralph.journal import events as e
+from ralph.journal.store import Record
 from ralph.journal.task_state import AttemptRecord, TaskState
 
 Fate = Literal["open", "done", "blocked", "skipped", "dropped"]
@@ -23,7 +24,7 @@ class TaskRecord(Struct, eq=False):
     plan: str  # that of the run, though the task may be a fix that stands in no file
     is_planned: bool = False  # it stands in that plan
     run: str = ""  # the last that worked on it
-    seq: int = 0  # of the last news of it
+    records: list[Record[e.Event]] = []  # the news of it
     parts: dict[str, TaskState] = {}  # by run
     state: Fate = "open"
     end: End = None
@@ -36,6 +37,10 @@ class TaskRecord(Struct, eq=False):
     from_user: list[e.TaskDecided | e.Steered] = []  # reasons for reopening, and hints
     comments: dict[str, e.Commented] = {}  # by id
     answers: dict[str, str] = {}  # for a comment's id, the commit that landed next
+
+    @property
+    def seq(self) -> int:
+        return self.records[-1].seq
 
     @property
     def landed(self) -> e.Landed | None:
