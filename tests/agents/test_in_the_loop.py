@@ -158,6 +158,13 @@ def test_each_call_is_given_what_is_left_of_the_cap(project):
     assert [float(each) for each in given(project, "--max-budget-usd")] == [5, 4.75]
 
 
+def test_the_hint_to_go_on_keeps_the_agent_the_sandbox_and_the_budget(project):
+    project.create(2, check="true")
+    project.agent(work("touch $RALPH_TASK_ID"))
+    run = project.loop("--model", "small", "--no-sandbox", "--max-cost", "0.5", "--max-time", "1h")
+    assert "Next: ralph loop --model small --no-sandbox --max-cost 0.5 --max-time 3600\n" in run.output
+
+
 def test_racers_share_what_is_left_of_the_cap(project):
     project.create()
     meet = "touch $CONTROL/here-$$; until [ $(ls $CONTROL/here-* | wc -l) = 2 ]; do sleep 0.1; done\n"

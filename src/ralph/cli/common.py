@@ -25,6 +25,7 @@ Decorator = Callable[[Any], Any]
 PATH = click.Path(path_type=Path)
 OUTPUT = click.Path(dir_okay=False, path_type=Path)
 flag = functools.partial(click.option, is_flag=True)
+_TERMS = ("agent.", "sandbox.", "budget.")
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
 
 
@@ -124,12 +125,27 @@ def setting(
 ) -> Decorator:
     """An option that overrides a key of the configuration. The command does not receive it; see `flags`."""
 
-    def remember(ctx: click.Context, _: click.Parameter, value: object) -> None:
-        if value is not None:
-            with ctx.scope(cleanup=False):
-                override(key, convert(value))
+    def remember(ctx: click.Context, param: click.Parameter, value: object) -> None:
+        if value is None:
+            return
+        with ctx.scope(cleanup=False):
+            override(key, convert(value))
+            if key.startswith(_TERMS):
+                terms().extend(_as_typed(param, value))
 
     return click.option(*names, default=None, expose_value=False, callback=remember, **attributes)
+
+
+def terms() -> list[str]:
+    """The options that chose the agent, the sandbox and the budget. A hint to go on must not drop them."""
+    given: list[str] = meta().setdefault("terms", [])
+    return given
+
+
+def _as_typed(param: click.Parameter, value: object) -> list[str]:
+    if isinstance(param, click.Option) and param.is_flag:
+        return (param.secondary_opts if value is False else param.opts)[:1]
+    return [param.opts[0], f"{value:.15g}" if isinstance(value, float) else str(value)]
 
 
 def override(key: str, value: object) -> None:

@@ -1,8 +1,9 @@
 """A plan on disk: one file, or a folder with a file for each task."""
 
+import fnmatch
 import os
+import re
 from collections.abc import Mapping
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ralph import config
@@ -76,12 +77,13 @@ def write(path: Path, data: bytes) -> list[Path]:
 
 
 def glob(folder: Path, pattern: str) -> list[Path]:
-    """Find the paths that match a pattern in lower case, whatever their own case."""
+    """Find the paths that match a pattern, whatever their case. A folder that cannot be read holds none."""
     paths = [folder]
     for part in pattern.split("/"):
         if part == "..":
             paths = [path.parent for path in paths]
         else:
-            inside = (child for path in paths if path.is_dir() for child in os.scandir(path))
-            paths = sorted(Path(child) for child in inside if fnmatchcase(child.name.lower(), part))
+            matches = re.compile(fnmatch.translate(part), re.IGNORECASE).match
+            folders = (path for path in paths if os.access(path, os.R_OK | os.X_OK) and path.is_dir())
+            paths = sorted(path / name for path in folders for name in filter(matches, os.listdir(path)))  # noqa: PTH208
     return paths

@@ -24,7 +24,7 @@ _BETWEEN_ITEMS = re.compile(r"^ ?(?:[-*+]|\d{1,3}[.)])[ \t]+(?:\[ \][ \t]+)?|^[ 
 
 def documents(folder: Path, path: Path, plan: Plan) -> Texts:
     """List the documents of the plan at `path`, relative to the project in `folder`."""
-    found = [file for pattern in plan.beside for file in glob(path.parent, pattern.lower())]
+    found = [file for pattern in plan.beside for file in glob(path.parent, pattern)]
     for reference in plan.references:
         places = (Path(os.path.normpath(base / reference)) for base in (folder, path.parent))
         found += [place for place in places if place.is_relative_to(folder) and os.path.isfile(place)][:1]  # noqa: PTH113

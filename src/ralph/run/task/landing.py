@@ -110,20 +110,20 @@ class MergeQueue:
 
     def _decide(self, candidates: list[Candidate]) -> None:
         """Land a batch, or find which of its changes is at fault. Those that are left undecided come up again."""
-        batch = self._stack(self._still_open(candidates), self._main.settle())
+        main = self._main
+        tip = main.tip if main.git.head()[0] == main.tip.commit else main.settle()
+        batch = self._stack(self._still_open(candidates), tip)
         if not batch.parts:
             return
         first = batch.parts[0]
-        if first.is_whole and batch.trees == [first.verdict.tree]:
-            self._commit(batch, first.verdict)
-            return
-        verdict = self._confirm(batch)
-        if self._main.settle() != batch.tip or self._still_open(batch.parts) != batch.parts:
+        is_verified = first.is_whole and batch.trees == [first.verdict.tree]
+        verdict = first.verdict if is_verified else self._confirm(batch)
+        if main.settle() != tip or self._still_open(batch.parts) != batch.parts:
             return  # the user has stepped in meanwhile
-        if verdict.findings:
-            self._blame(batch, verdict)
-        else:
+        if is_verified or not verdict.findings:
             self._commit(batch, verdict)
+        else:
+            self._blame(batch, verdict)
 
     def _still_open(self, candidates: list[Candidate]) -> list[Candidate]:
         """Withdraw the changes whose task the user has skipped, ticked or removed, and give the others."""
