@@ -78,13 +78,6 @@ def submit(pool: "Executor", work: Callable[[], T]) -> "Future[T]":
     return pool.submit(contextvars.copy_context().run, work)
 
 
-def start(work: Callable[[], None]) -> threading.Thread:
-    """Run `work` in a thread of its own that belongs to the caller's scopes."""
-    thread = threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True)
-    thread.start()
-    return thread
-
-
 def check() -> None:
     if any(cancel.is_set() for cancel in _scopes.get()):
         raise Interrupted

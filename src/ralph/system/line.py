@@ -11,17 +11,18 @@ import shlex
 import socket
 import sys
 import tempfile
-import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from ralph.system import files, interrupt
+from ralph.system.output import pump
 
 VARIABLE = "RALPH_LINE"
 _SOCKET = "socket"
 _LONGEST_REQUEST = 2**16
 _REQUEST_SECONDS = 10
+_MOST_ASKERS = 256
 
 Message = dict[str, Any]
 Send = Callable[[Message], bool]  # tells whether the asker was still there
@@ -41,29 +42,20 @@ def serving(folder: Path, answer: Callable[[Message, Send], None]) -> Iterator[N
     """Answer each request in a thread of its own until the block ends. Those under way are then interrupted."""
     _write_program(folder)
     (folder / _SOCKET).unlink(missing_ok=True)
-    threads: list[threading.Thread] = []
-    with socket.socket(socket.AF_UNIX) as server, _short_name(folder) as address, interrupt.scope() as ended:
+    wake, woken = socket.socketpair()
+    server = socket.socket(socket.AF_UNIX)
 
-        def accept() -> None:
-            while True:
-                connection, _ = server.accept()
-                if ended.is_set():
-                    connection.close()
-                    return
-                threads.append(interrupt.start(functools.partial(_serve, connection, answer)))
+    def accept() -> None:
+        while woken.fileno() not in pump({}, None, server.fileno(), woken.fileno()):
+            interrupt.submit(threads, functools.partial(_serve, server.accept()[0], answer))
 
-        server.bind(address)
+    with server, woken, interrupt.pool(_MOST_ASKERS) as threads, wake, interrupt.scope() as ended:
+        with _short_name(folder) as address:
+            server.bind(address)
         server.listen()
-        listener = interrupt.start(accept)
-        try:
-            yield
-        finally:
-            ended.set()
-            with socket.socket(socket.AF_UNIX) as waker, contextlib.suppress(OSError):
-                waker.connect(address)
-                listener.join()
-            for thread in threads:
-                thread.join()
+        interrupt.submit(threads, accept)
+        yield
+        ended.set()
 
 
 def ask(request: Message) -> Message | None:

@@ -16,7 +16,7 @@ OnLine = Callable[[bytes], None] | None
 Sinks = dict[int, Callable[[bytes], object]]  # by descriptor, what takes the bytes that are read from it
 
 
-def pump(sinks: Sinks, seconds: float, *watched: int) -> set[int]:
+def pump(sinks: Sinks, seconds: float | None, *watched: int) -> set[int]:
     """Wait for some descriptors, read once from those that have a sink, and return all that were ready.
 
     One that has ended is dropped from `sinks`.

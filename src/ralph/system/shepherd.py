@@ -135,19 +135,16 @@ def started_by(shepherd: int, sessions: set[int]) -> "set[psutil.Process]":
     """Find the living processes that a shepherd started, directly or not. `sessions` are known to be theirs."""
     import psutil
 
-    found: set[psutil.Process] = set()
+    children: set[psutil.Process] = set()
     with contextlib.suppress(psutil.Error):
-        found.update(psutil.Process(shepherd).children(recursive=True))
-    if sessions or shepherd != os.getpid():  # orphans have gone to init
-        for each in psutil.process_iter():
-            with contextlib.suppress(psutil.Error, OSError, SystemError):  # the last is a fault of psutil on macOS
-                if _session(each.pid) in sessions or each.environ().get(MARK) == str(shepherd):
-                    found.add(each)
+        children.update(psutil.Process(shepherd).children(recursive=True))
+    has_orphans = sessions or shepherd != os.getpid()  # they have gone to init
     living = set()
-    for process in found:
-        with contextlib.suppress(psutil.Error):
-            if process.status() != psutil.STATUS_ZOMBIE:
-                living.add(process)
+    for each in psutil.process_iter() if has_orphans else children:
+        with contextlib.suppress(psutil.Error, OSError, SystemError):  # the last is a fault of psutil on macOS
+            is_its = each in children or _session(each.pid) in sessions or each.environ().get(MARK) == str(shepherd)
+            if is_its and each.status() != psutil.STATUS_ZOMBIE:
+                living.add(each)
     return living
 
 

@@ -34,15 +34,12 @@ def clone(origin: Path, root: Path, path: str, room: int = 0, *, is_there: bool 
     """
     source = ((root if is_there else origin) / path).resolve()
     target = root / path
-    if source.is_file():
-        copy_relocated(source, target, origin, root)
-        return {}
     found = _reached(source, [origin, root], WRITTEN_IN_USE)
     places = {folder: target / _LINKED / files.slug(str(folder)) / folder.name for folder in found}
     places |= {origin: root, root: root, source: target}
 
     def moved(path: Path) -> Path:
-        known = next((each for each in (path, *path.parents) if each in places), None)
+        known = _holder(path, places)
         return places[known] / path.relative_to(known) if known else target / _LINKED / "nowhere"
 
     def copy(file: Path, mode: int, place: Path) -> None:
@@ -57,7 +54,7 @@ def clone(origin: Path, root: Path, path: str, room: int = 0, *, is_there: bool 
             return
         elif stat.S_ISDIR(mode):
             place.mkdir()
-        elif _POINTER.search(str(place)):
+        elif place == target or _POINTER.search(str(place)):
             copy_relocated(file, place, origin, root)
         else:
             files.copy(file, place)
@@ -119,16 +116,23 @@ def _reached(packages: Path, projects: list[Path], skipped: Collection[str]) -> 
     """List a folder of packages, and each folder beside the projects that its links and editable installs lead to."""
     editable = [folder.resolve() for folder in environments.editable_folders(packages)]
     found: dict[Path, Listing] = {}
+    covered = set(projects)
+    above = {folder for each in projects for folder in each.parents}
     pending = [packages, *editable]
     for folder in pending:
-        is_covered = any(map(folder.is_relative_to, (*projects, *found)))
-        if found and (is_covered or any(each.is_relative_to(folder) for each in projects) or not folder.exists()):
+        if found and (_holder(folder, covered) or folder in above or not folder.exists()):
             continue
+        covered.add(folder)
         left_out = _not_code_in(folder) if folder in editable else ()
         found[folder] = dict(files.walk(str(folder), {*skipped, *left_out, f"{folder}/.git"}))
         links = (name for name, status in found[folder].items() if stat.S_ISLNK(status.st_mode))
         pending += sorted(_destination(Path(link)) for link in links if not _INTERPRETER.search(link))
     return found
+
+
+def _holder(path: Path, folders: Collection[Path]) -> Path | None:
+    """Find the innermost of some folders that a path is, or lies in."""
+    return next((each for each in (path, *path.parents) if each in folders), None)
 
 
 def _destination(link: Path) -> Path:

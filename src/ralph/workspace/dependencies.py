@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import os
 import re
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -10,7 +9,6 @@ from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from ralph.config import Config
 from ralph.ecosystems.catalog import PACKAGES
@@ -81,38 +79,32 @@ class Installed:
             return False
         if care == "fresh" and install.runs_scripts and known.tree != tree:
             return False
-        is_whole = all(os.path.lexists(self.root / path) for path in known.paths)
-        return is_whole and (care == "usual" or self.is_intact(install.key))
+        is_whole = all(map(self.checkout.has, known.paths))
+        return is_whole and (care == "usual" or self.is_intact(known))
 
-    def is_intact(self, key: str) -> bool:
+    def is_intact(self, known: Provided) -> bool:
         """Tell whether an install is complete, and nothing has been edited since."""
-        return key in self.record and self.record[key].stamp == self._stamp(self.record[key].paths)
+        return known.stamp == self._stamp(known.paths)
 
-    def begin(self, key: str, paths: Iterable[str]) -> None:
+    def begin(self, install: Install, tree: str, paths: Iterable[str]) -> None:
         """Note the paths that an install is about to fill, so that they can be removed if it is cut off."""
-        self.record[key] = Provided("", tuple(paths))
+        self.record[install.key] = Provided("", tuple(paths), install.command, tree)
         self._file.put(self.record)
 
-    def finish(self, install: Install, tree: str, paths: Iterable[str]) -> None:
-        made = tuple(sorted(path for path in paths if os.path.lexists(self.root / path)))
-        self.record[install.key] = replace(
-            self.record[install.key],
-            digest=install.digest,
-            paths=made,
-            command=install.command,
-            tree=tree,
-            stamp=self._stamp(made),
-        )
+    def finish(self, install: Install, paths: Iterable[str]) -> None:
+        made = self.record[install.key]
+        made.paths = tuple(sorted(filter(self.checkout.has, paths)))
+        made.stamp = self._stamp(made.paths)
+        made.digest = install.digest
         self._file.put(self.record)
 
     def remove(self, key: str, also: Collection[str] = ()) -> None:
         """Remove what an install made, unless another has made it since, or the tree now has it."""
         made = self.record.pop(key, Provided("")).paths
-        root = self.root
         others = set(self.checkout.others())
         for path in {*made, *also} - self.paths():
-            if not local_files.is_tracked(root, path, others):
-                files.remove(root / path)
+            if not local_files.is_tracked(self.root, path, others):
+                files.remove(self.root / path)
         self._file.put(self.record)
 
     def _stamp(self, paths: Iterable[str]) -> str:
@@ -136,7 +128,7 @@ class Dependencies:
         self._too_large: set[str] = set()  # the outside folders for which this run has found no room
         self._numbers = itertools.count(1)
         self._failed: set[str] = set()  # names the installs that the run does without
-        self._twins: dict[str, Installed] = {}  # by digest, a workspace that has that install
+        self._twins: dict[str, Checkout] = {}  # by digest, a workspace that has that install
         self._first_worked: dict[str, bool] = {}  # by key; if it did, a later failure is the tree's fault
 
     def installs(self, tree: str, programs: Collection[str] = ()) -> list[Install]:
@@ -170,7 +162,7 @@ class Dependencies:
                     return True
             self._first_worked.setdefault(install.key, True)
             if install.command and not install.runs_scripts:
-                self._twins[install.digest] = installed
+                self._twins[install.digest] = checkout
         return has_run
 
     def doubts(self, base: str, tree: str, programs: Collection[str]) -> Iterator[str]:
@@ -211,16 +203,16 @@ class Dependencies:
         root = installed.root
         key = install.key
         known = installed.record.get(key, Provided(""))
-        if install.can_update and known.command == install.command and not known.outside and installed.is_intact(key):
+        if install.can_update and known.command == install.command and not known.outside and installed.is_intact(known):
             usual = list(known.paths)
         else:
             usual = [install.path] if install.path else []
             installed.remove(key, also=usual)  # an agent or a gate may have made the folder
-            usual = [path for path in usual if not os.path.lexists(root / path)]  # what is left is the tree's own
+            usual = [path for path in usual if not installed.checkout.has(path)]  # what is left is the tree's own
             if self._copy_from_twin(install, tree, installed):
                 return True
         before = installed.checkout.others()
-        installed.begin(key, usual)
+        installed.begin(install, tree, usual)
         if install.is_copy and usual:
             self._borrow(installed, key, install.path, is_there=False)
         try:
@@ -242,7 +234,7 @@ class Dependencies:
             for path in made:
                 if Path(path).name in install.packages.folders and files.is_folder(root / path):
                     self._borrow(installed, key, path, is_there=True)
-        installed.finish(install, tree, made)
+        installed.finish(install, made)
         return True
 
     def _borrow(self, installed: Installed, key: str, path: str, *, is_there: bool) -> None:
@@ -262,15 +254,15 @@ class Dependencies:
 
     def _copy_from_twin(self, install: Install, tree: str, installed: Installed) -> bool:
         """Copy the same install from another workspace, which is quicker. Returns False if none has it intact."""
-        twin = self._twins.get(install.digest)
-        made = twin.record.get(install.key) if twin and twin.root != installed.root else None
-        if not (twin and made) or made.outside or any((twin.root / path).is_symlink() for path in made.paths):
+        twin = Installed(self._twins.get(install.digest, installed.checkout))
+        made = twin.record.get(install.key, Provided(""))
+        if made.digest != install.digest or made.outside or any((twin.root / path).is_symlink() for path in made.paths):
             return False
-        installed.begin(install.key, made.paths)
+        installed.begin(install, tree, made.paths)
         with contextlib.suppress(FileNotFoundError, FileExistsError):  # the other workspace may be moving on
             lacking = [borrowing.clone(twin.root, installed.root, path) for path in made.paths]
-            if not any(lacking) and all(map(installed.checkout.has, made.paths)) and twin.is_intact(install.key):
-                installed.finish(install, tree, made.paths)
+            if not any(lacking) and all(map(installed.checkout.has, made.paths)) and twin.is_intact(made):
+                installed.finish(install, made.paths)
                 return True
         installed.remove(install.key)
         return False

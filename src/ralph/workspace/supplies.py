@@ -34,7 +34,10 @@ class Runnable(Protocol):
     def words(self) -> Sequence[str]: ...
 
 
-def words(gates: Iterable[Runnable]) -> list[str]:
+Gates = Iterable[Runnable]
+
+
+def words(gates: Gates) -> list[str]:
     return [word for gate in gates for word in gate.words]
 
 
@@ -102,13 +105,13 @@ class Supplies:
         local_files.sweep(folder.root, others, Installed(folder.checkout).paths() | wanted.keys(), fresh=fresh)
         local_files.place(folder.root, wanted, moved_from=self.origin.root)
         given = {entry for path in wanted for entry in covering(path)}
-        return given.union(path for path in others if os.path.lexists(folder.root / path))
+        return given.union(filter(folder.checkout.has, others))
 
-    def furnish(self, checkout: Checkout, tree: str, gates: Iterable[Runnable] = (), care: Care = "usual") -> bool:
+    def furnish(self, checkout: Checkout, tree: str, gates: Gates = (), care: Care = "usual") -> bool:
         """Give a folder that is at `tree` what it lacks, and tell whether a command ran. Raises `SetupFailed`."""
         if checkout.root == self.origin.root:
             return False
-        lacking = {path: file for path, file in self.local().files.items() if not os.path.lexists(checkout.root / path)}
+        lacking = {path: file for path, file in self.local().files.items() if not checkout.has(path)}
         local_files.place(checkout.root, lacking, moved_from=self.origin.root)
         checkout.foreign.add(lacking)
         has_run = self.dependencies.provide(checkout, tree, words(gates), care)
@@ -129,23 +132,24 @@ class Supplies:
             self.dependencies.run(command, folder, folder, env, cure)
         return bool(config.quality.prepare)
 
-    def environment(self, tree: str, root: Path, gates: Iterable[Runnable]) -> dict[str, str]:
+    def environment(self, tree: str, root: Path, gates: Gates) -> dict[str, str]:
         """Give the variables with which programs in the folder `root` use its code and packages, not the checkout's."""
         if root == self.origin.root:
             return {}
         inherited = Sandbox(self.config.sandbox, root).environment()
         env = borrowing.redirected(inherited, self.origin.root, root) | UNSHARED
+        inherited |= env
         if own_code := [str(root / folder) for folder in self.editable_roots(tree, gates)]:
-            env["PYTHONPATH"] = os.pathsep.join(filter(None, [*own_code, (inherited | env).get("PYTHONPATH")]))
+            env["PYTHONPATH"] = os.pathsep.join(filter(None, [*own_code, inherited.get("PYTHONPATH")]))
         python = [each for each in self.dependencies.installs(tree) if each.packages is PYTHON]
-        locked = [root / each.path for each in python if each.lock]
+        locked = [f"{root}/{each.path}" for each in python if each.lock]
         if locked:
             env |= PYTHON.environment
         elif python and (root / python[0].folder / "uv.lock").exists():
             env["UV_NO_SYNC"] = "1"  # the packages are a copy, for want of a network
-        if len(locked) == 1 and any(name in inherited for name in PYTHON.activation):
-            env["VIRTUAL_ENV"] = str(locked[0])
-            env["PATH"] = os.pathsep.join([str(locked[0] / "bin"), (inherited | env).get("PATH", os.defpath)])
+        if len(locked) == 1 and inherited.keys() & PYTHON.activation:
+            env["VIRTUAL_ENV"] = locked[0]
+            env["PATH"] = f"{locked[0]}/bin:{inherited.get('PATH', os.defpath)}"
         return env
 
     def fingerprint(self, tree: str) -> object:
@@ -153,7 +157,7 @@ class Supplies:
         digests = [install.digest for install in self.dependencies.installs(tree)]
         return self.local().fingerprint(), digests, self.config.worktree.budget
 
-    def concerns(self, base: str, tree: str, gates: Iterable[Runnable]) -> list[Concern]:
+    def concerns(self, base: str, tree: str, gates: Gates) -> list[Concern]:
         """Say what a change is verified with that a fresh clone of it would have otherwise."""
         texts = list(self.dependencies.doubts(base, tree, words(gates)))
         if unmet := self._unmet_in_shared_python(base, tree, gates):
@@ -174,7 +178,7 @@ class Supplies:
             text = "The dependencies have changed, and your checkout still has the old ones."
             self._emit(Notice(f"{text} Run {listing(due)}."))
 
-    def shared_sites(self, gates: Iterable[Runnable]) -> list[Path]:
+    def shared_sites(self, gates: Gates) -> list[Path]:
         """Find the package folders of the Pythons that the gates may start, and of which no workspace has a copy."""
         programs = [Path(word) for word in words(gates) if re.fullmatch(r"/.*/bin/[^/]+", word)]
         if found := shutil.which("python3"):
@@ -184,13 +188,13 @@ class Supplies:
         pythons = dict.fromkeys(program.with_name("python3") for program in programs)
         return [site for python in pythons for site in self._search_path(python)]
 
-    def editable_roots(self, tree: str, gates: Iterable[Runnable]) -> list[Path]:
+    def editable_roots(self, tree: str, gates: Gates) -> list[Path]:
         """Find the folders of the user's checkout that such a Python imports from, wherever it is started."""
         if not any(Path(path).name in ("pyproject.toml", "setup.py") for path in self.manifests.of(tree)):
             return []
         return environments.editable_roots(self.shared_sites(gates), self.origin.root)
 
-    def _unmet_in_shared_python(self, base: str, tree: str, gates: Iterable[Runnable]) -> list[str]:
+    def _unmet_in_shared_python(self, base: str, tree: str, gates: Gates) -> list[str]:
         """Name what a change newly requires of a Python outside the project, into which Ralph installs nothing."""
         if any(each.packages in (None, PYTHON) for each in self.dependencies.installs(tree, words(gates))):
             return []

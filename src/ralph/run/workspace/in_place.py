@@ -38,11 +38,10 @@ class InPlace(Workspace):
         self.variables = pushes.forbidding(self.checkout)
 
     def take(self, key: str, onto: Tip | None = None) -> Draft:
-        main = self.main
         checkout = self.checkout
-        tip = main.settle()
-        other = main.drafts.in_place()
-        if other and other.key != key and (ref := main.lift(other)):
+        tip = self.main.settle()
+        other = self.drafts.in_place()
+        if other and other.key != key and (ref := self.main.lift(other)):
             checkout.warn_later(f"Unfinished work on another task was taken out of the checkout, into {ref}.")
         draft = self._on_top(key, tip)
         if not draft.in_place:
@@ -50,7 +49,7 @@ class InPlace(Workspace):
             if in_the_way := obstacles.in_files(checkout, checkout.changes(tip.tree, draft.tree)):
                 raise would_overwrite("Unfinished work is to be put back into the checkout", in_the_way.values())
             draft = replace(draft, in_place=True, ignored=tuple(checkout.ignored()), folder=str(checkout.folder))
-            main.drafts.save(draft)
+            self.drafts.save(draft)
             self.show(tip, draft.tree)
         # An attempt that rewrites .gitignore must not bring the user's ignored files into a commit.
         checkout.foreign.add(draft.ignored)
@@ -63,14 +62,12 @@ class InPlace(Workspace):
 
     @contextlib.contextmanager
     def call(self, key: str, emit: Emit, absorb: Absorb) -> Iterator[None]:
-        drafts = self.main.drafts
-        self._call.begin(_WORK + key, drafts[key].untracked)
+        self._call.begin(_WORK + key, self.drafts[key].untracked)
         try:
             yield
         finally:
-            if result := self._call.end():
-                extend(drafts, key, result)
-                draft = drafts.save(_sort_out(self.checkout, drafts[key], result))
+            if (result := self._call.end()) and (draft := extend(self.drafts, key, result)):
+                self.drafts.save(_sort_out(self.checkout, draft, result))
                 self.supplies.notice_edits(draft.base.tree)
                 conclude(result, emit, absorb)
                 if result.pulled:
@@ -78,13 +75,12 @@ class InPlace(Workspace):
                 self._call.result.clear()
 
     def discard(self, key: str) -> str:
-        main = self.main
         ref = ""
-        if draft := main.drafts.get(key):
-            main.drafts.save(self._with_hidden(self.checkout, draft))  # or they would pass for the user's
-            main.settle()
-            ref = main.lift(main.drafts[key])
-        main.drafts.drop(key)
+        if draft := self.drafts.get(key):
+            self.drafts.save(self._with_hidden(self.checkout, draft))  # or they would pass for the user's
+            self.main.settle()
+            ref = self.main.lift(self.drafts[key])
+        self.drafts.drop(key)
         return ref
 
     def _view(self, scratch: Path) -> Checkout:

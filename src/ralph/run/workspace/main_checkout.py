@@ -63,15 +63,15 @@ class MainCheckout:
 
         present = checkout.snapshot(adopt=False, include=is_followed)
         self._drafted = set(work)
-        if draft and (draft.base, draft.tree) == (self.tip, present):
-            return work, []
         changes = checkout.changes(self.tip.tree, present)
         kept = {each.path: each.new for each in changes if each.path in work and work[each.path] == each.new}
         return kept, [each for each in changes if each.path not in kept]
 
     def check(self, changes: list[FileChange]) -> None:
         """Refuse to work among the user's edits: they would be verified, and committed, as the agent's."""
-        self.edited = {each.path for each in changes if not self._is_ours(each.path)}
+        mixed = self._drafted if self.checkout.is_user_repo else ()  # with an attempt's edits, which are not verified
+        paths = {each.path for each in changes} - self.checkout.pinned
+        self.edited = {path for path in paths if path in mixed or not self.is_own(path)}
         if self.edited and not self.user_may_edit:
             raise uncommitted(sorted(self.edited))
 
@@ -141,7 +141,7 @@ class MainCheckout:
 
     def locate(self, file: Path) -> Path:
         """Give the place where a file of the project is, on the run's branch."""
-        if self.checkout is self.home or not file.is_relative_to(self.home.root):
+        if not file.is_relative_to(self.home.root):
             return file
         return self.checkout.root / file.relative_to(self.home.root)
 
@@ -180,10 +180,6 @@ class MainCheckout:
         self.checkout.advance(self.tip.commit, Shift(self.tip.tree, tip.tree, tip.commit), f"ralph: {message}")
         self.tip = tip
 
-    def _is_ours(self, path: str) -> bool:
-        mixed = path in self._drafted and self.checkout.is_user_repo  # with an attempt's edits, which are not verified
-        return path in self.checkout.pinned or (self.is_own(path) and not mixed)
-
     def _check_can_land(self, changes: list[FileChange]) -> None:
         if position.unfinished(self.git):
             raise RalphError(
@@ -195,12 +191,10 @@ class MainCheckout:
                 f"Verified work is ready, but the branch {self.branch} is now checked out in another worktree.",
                 "Switch this checkout back to it, and start again. The work is kept.",
             )
-        clashes: set[str] = set()
+        clashes = obstacles.in_index(self.git, self.tip.tree, changes) if self.checkout.is_user_repo else []
         if not self.drafts.in_place():  # else the files are the work already
-            clashes.update(self.edited.intersection(each.path for each in changes))
-            clashes.update(obstacles.in_files(self.checkout, changes).values())
-        if self.checkout.is_user_repo:
-            clashes.update(obstacles.in_index(self.git, self.tip.tree, changes))
+            clashes += (each.path for each in changes if each.path in self.edited)
+            clashes += obstacles.in_files(self.checkout, changes).values()
         if clashes:
             raise would_overwrite("Verified work is ready", clashes)
 

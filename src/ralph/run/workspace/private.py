@@ -32,8 +32,8 @@ class Pool(list[Workspace]):
         super().__init__()
         self.main = main
         self.trees = trees
-        self.documents = [main.home.relative(path) for path in documents]
-        self.documents += filter(instructions.is_instruction, main.home.untracked())
+        untracked = filter(instructions.is_instruction, main.home.untracked())
+        self.documents = [*map(main.home.relative, documents), *untracked]
         self.outside = OutsideChanges(main.home)
         self._stack = stack
 
@@ -77,43 +77,43 @@ class Private(Workspace):
             self.checkout.foreign.add(loan.foreign)
 
     def take(self, key: str, onto: Tip | None = None) -> Draft:
+        checkout = self.checkout
         draft = self._on_top(key, onto or self.main.tip)
         is_here = self._holds(key)
         others = self.show(draft.base, draft.tree)
         if not is_here:
             self.supplies.clear(self._folder, others)
-            self.checkout.foreign.release(self.checkout.foreign)
-        self.checkout.foreign.add(self.supplies.local().files)
+            checkout.foreign.release(checkout.foreign)
+        checkout.foreign.add(self.supplies.local().files)
         self._set_up_if_possible(draft.tree)
         self._lend_plan()
         if not is_here:
-            there = set(filter(self.checkout.has, others))
-            if self._prepare(draft) or any(there.isdisjoint(covering(path)) for path in self.checkout.foreign):
-                there = set(self.checkout.others())
+            there = set(filter(checkout.has, others))
+            if self._prepare(draft) or any(there.isdisjoint(covering(path)) for path in checkout.foreign):
+                there = set(checkout.others())
             draft = replace(draft, ignored=tuple(there))
-            if extra := local_files.stored_in(self.main.drafts.extra(key)):
-                local_files.place(self.checkout.root, extra)
+            if extra := local_files.stored_in(self.drafts.extra(key)):
+                local_files.place(checkout.root, extra)
                 # What was kept out of the tree stays out, such as a file of the user's that an attempt has moved.
-                self.checkout.foreign.add(extra.keys() & self.checkout.new_files())
+                checkout.foreign.add(extra.keys() & checkout.new_files())
         self.last = key
-        draft = self.main.drafts.save(replace(draft, folder=str(self.checkout.folder)))
-        self.checkout.foreign.add(draft.untracked)
+        draft = self.drafts.save(replace(draft, folder=str(checkout.folder)))
+        checkout.foreign.add(draft.untracked)
         self.supplies.hide_from_git(self._folder)
         lent = {path: str(file.source) for path, file in self.supplies.local().files.items()}
-        self._folder.lend(Loan(key, self.checkout.indexed(), draft.base.commit, self._branch, [*draft.untracked], lent))
+        self._folder.lend(Loan(key, checkout.indexed(), draft.base.commit, self._branch, list(draft.untracked), lent))
         return draft
 
     def set_up(self, tree: str) -> None:
         gates = self._pool.trees.defined(self.main.tip.tree).gates
-        has_installed = self.supplies.furnish(self.checkout, tree, gates, self._care)
-        self._care = "usual"
-        if has_installed:
+        if self.supplies.furnish(self.checkout, tree, gates, self._care):
             self._folder.put_back(tree)
+        self._care = "usual"
 
     def show(self, tip: Tip, tree: str) -> list[str]:
         self._folder.loan.clear()
         if self._holds(self.last):
-            self.main.drafts.save(replace(self.main.drafts[self.last], folder=""))
+            self.drafts.save(replace(self.drafts[self.last], folder=""))
         is_current = self._is_collected
         self._is_collected = False
         return self._folder.show(tree, tip.commit, self._branch, is_current=is_current)
@@ -131,24 +131,23 @@ class Private(Workspace):
             return self._pool.outside.take_news()
 
     def discard(self, key: str) -> str:
-        drafts = self.main.drafts
         ref = ""
         if self._holds(key):
             self.freeze(key)
-        if draft := drafts.get(key):
-            loose = {path: files.read(drafts.extra(key) / path) for path in (*draft.hidden, *draft.untracked)}
+        if draft := self.drafts.get(key):
+            loose = {path: files.read(self.drafts.extra(key) / path) for path in (*draft.hidden, *draft.untracked)}
             entries = {path: self.checkout.store(path, data) for path, data in loose.items() if data is not None}
             whole = self.checkout.overlay(draft.tree, entries)
             if whole != draft.base.tree:
                 ref = self.checkout.rescue(whole, "Unfinished work")
-        drafts.drop(key)
+        self.drafts.drop(key)
         self._care = "thorough"
         return ref
 
     def release(self) -> None:
         """Leave the folder for the next run. It goes on showing unfinished work, if it holds any."""
         loan = self._folder.loan.get()
-        if loan and not self.main.drafts.get(loan.purpose):
+        if loan and not self.drafts.get(loan.purpose):
             self._folder.loan.clear()
         self.supplies.local().withdraw(self.checkout.root)
 
@@ -157,7 +156,7 @@ class Private(Workspace):
         return self.main.branch or ""
 
     def _holds(self, key: str) -> bool:
-        draft = self.main.drafts.get(key)
+        draft = self.drafts.get(key)
         return draft is not None and self.last == key and draft.folder == str(self.checkout.folder)
 
     def _prepare(self, draft: Draft) -> bool:

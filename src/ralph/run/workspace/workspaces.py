@@ -44,6 +44,7 @@ class Workspace(ABC):
 
     def __init__(self, main: MainCheckout, checkout: Checkout, supplies: Supplies) -> None:
         self.main = main
+        self.drafts = main.drafts
         self.checkout = checkout
         self.supplies = supplies
         self.variables: dict[str, str] = {}  # for its agents
@@ -75,18 +76,18 @@ class Workspace(ABC):
 
     def freeze(self, key: str) -> FrozenWork:
         """Give the work on a task, which this folder holds. After that the folder may move on."""
-        drafts = self.main.drafts
+        draft = self.drafts[key]
         extra = self.supplies.local().differing(self.checkout)
         if not self.in_place:
-            files.remove_folder(drafts.extra(key))
-            extra = local_files.store(drafts.extra(key), extra)
-        draft = self._with_hidden(self.checkout, drafts[key]) if extra else replace(drafts[key], hidden=())
-        return self._work(self.checkout, drafts.save(draft), extra)
+            files.remove_folder(self.drafts.extra(key))
+            extra = local_files.store(self.drafts.extra(key), extra)
+        draft = self._with_hidden(self.checkout, draft) if extra else replace(draft, hidden=())
+        return self._work(self.checkout, self.drafts.save(draft), extra)
 
     def look(self, key: str, scratch: Path) -> FrozenWork:
         """Give the work as it stands during a call. That leaves no trace in the folder's snapshots."""
         view = self._view(scratch)
-        draft = replace(self._with_hidden(view, self.main.drafts[key]), tree=view.indexed())
+        draft = replace(self._with_hidden(view, self.drafts[key]), tree=view.indexed())
         return self._work(view, draft, self.supplies.local().differing(view))
 
     @abstractmethod
@@ -106,7 +107,7 @@ class Workspace(ABC):
 
     def _on_top(self, key: str, tip: Tip) -> Draft:
         """Give the draft of a task, which is replayed on `tip` if it builds on anything else."""
-        draft = self.main.drafts.get(key) or Draft(key, tip, tip.tree)
+        draft = self.drafts.get(key) or Draft(key, tip, tip.tree)
         if draft.base == tip:
             return draft
         merged = merging.replay(self.main.git, draft.base.commit, draft.tree, tip.tree)

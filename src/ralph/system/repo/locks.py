@@ -10,13 +10,13 @@ from ralph.system import files, interrupt
 
 _GRACE_SECONDS = 1
 _PATIENCE_SECONDS = 30
-_TAKEN = re.compile(r"(?:Unable to create '(.+)\.lock'|could not lock config file (.+)): File exists")
+_TAKEN = re.compile(r"(?:Unable to create '|could not lock config file )(.+?)(?:\.lock')?: File exists")
 
 
 def named_in(error: str) -> Path | None:
     """Find the lock that one of git's errors complains of."""
     match = _TAKEN.search(error)
-    return Path(f"{match[1] or match[2]}.lock") if match else None
+    return Path(f"{match[1]}.lock") if match else None
 
 
 def wait(lock: Path, root: Path) -> None:

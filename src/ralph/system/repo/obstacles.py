@@ -40,17 +40,13 @@ def _untracked(git: Git, changes: list[FileChange]) -> dict[str, str]:
 def _in_the_way(git: Git, change: FileChange, leaving: set[str]) -> str | None:
     old = change.old
     new = change.new
-    if new is None:
+    if new is None or (old and not old.is_submodule):
         return None
-    if old and old.is_submodule and new.is_submodule:
+    if old and new.is_submodule:
         return _in_submodule(git, change.path, old.blob, new.blob)
-    if old and not old.is_submodule:
-        return None
-    for folder in parents(change.path):
-        if os.path.lexists(git.root / folder) and not files.is_folder(git.root / folder):
-            return None if folder in leaving else folder
-    if not files.is_folder(git.root / change.path):
-        return change.path if os.path.lexists(git.root / change.path) else None
+    for path in *parents(change.path), change.path:
+        if os.path.lexists(git.root / path) and not files.is_folder(git.root / path):
+            return None if path in leaving else path
     for file in (git.root / change.path).rglob("*"):
         path = file.relative_to(git.root).as_posix()
         if not (files.is_folder(file) or path in leaving or artifacts.is_never_committed(path)):

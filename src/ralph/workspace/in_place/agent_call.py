@@ -200,10 +200,8 @@ def _no_longer_ignored(checkout: Checkout, saved: Sequence[str]) -> list[str]:
     of that stays the user's.
     """
     unlisted = {path for path in saved if path.endswith("/") and not artifacts.find(checkout.root, path)}
-    names = set()
-    for path in checkout.foreign:
-        if path.endswith("/") and not (path in unlisted or artifacts.is_never_committed(path)):
-            names.add(path.removesuffix("/"))
+    folders = (path for path in checkout.foreign.listed - unlisted if path.endswith("/"))
+    names = {path.removesuffix("/") for path in folders if not artifacts.is_never_committed(path)}
     opened = tuple(f"{name}/" for name in names - checkout.git.ignored_among(names))
     if not opened:
         return []

@@ -30,10 +30,9 @@ class _Ownership(Struct, frozen=True):
 def users_files(origin: Checkout) -> Files:
     """List the ignored files of a checkout, less those that an agent made there."""
     found = local_files.scan(origin.root, origin.ignored())
-    note = _note(origin).get()
-    if note is None:
-        return found
-    return {path: file for path, file in found.items() if path in note.users or note.is_saved_since(file.source)}
+    if note := _note(origin).get():
+        return {path: file for path, file in found.items() if path in note.users or note.is_saved_since(file.source)}
+    return found
 
 
 def use_before_edits(origin: Checkout, local: LocalFiles, emit: Emit) -> None:
