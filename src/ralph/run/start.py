@@ -37,7 +37,7 @@ def prepare(session: Session, source: Source) -> None:
         session.emit(Notice(warning, "warning"))
     if session.checkout.is_user_repo:
         _try_signing(session)
-    session.main.branch = session.checkout.git.branch()
+    session.main.branch = session.checkout.git.branch() or ""
     _finish_landing(session, source)
     held = session.main.held.get() or []
     for edits in held:

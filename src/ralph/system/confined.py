@@ -22,21 +22,18 @@ import threading
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-_ARCHITECTURES = {"x86_64": 0xC000003E, "aarch64": 0xC00000B7}
-_NUMBERS = {  # of the system calls, on each of those
-    "socket": (41, 198),
-    "connect": (42, 203),
-    "listen": (50, 201),
-    "chmod": (90, None),
-    "fchmod": (91, 52),
-    "fchmodat": (268, 53),
-    "seccomp": (317, 277),
-    "io_uring_setup": (425, 425),
-    "create_ruleset": (444, 444),
-    "add_rule": (445, 445),
-    "restrict_self": (446, 446),
-    "fchmodat2": (452, 452),
-}
+# The number of each architecture, and those of its system calls. The later calls have the same on all.
+_ARCHITECTURE, _CALLS = {
+    "x86_64": (
+        0xC000003E,
+        {"socket": 41, "connect": 42, "listen": 50, "chmod": 90, "fchmod": 91, "fchmodat": 268, "seccomp": 317},
+    ),
+    "aarch64": (
+        0xC00000B7,
+        {"socket": 198, "connect": 203, "listen": 201, "fchmod": 52, "fchmodat": 53, "seccomp": 277},
+    ),
+}[os.uname().machine]
+_CALLS |= {"io_uring_setup": 425, "create_ruleset": 444, "add_rule": 445, "restrict_self": 446, "fchmodat2": 452}
 _NETWORK_CALLS = ("socket", "connect", "listen", "io_uring_setup")
 _MODE_CALLS = ("chmod", "fchmod", "fchmodat", "fchmodat2")  # Landlock does not cover them
 
@@ -51,9 +48,6 @@ _RECEIVE, _SEND = 0xC0502100, 0xC0182101
 _QUESTION, _ANSWER = struct.Struct("QIIiIQ6Q"), struct.Struct("QqiI")
 _CURRENT_FOLDER = -100
 
-_ARCHITECTURE = _ARCHITECTURES[os.uname().machine]
-_COLUMN = list(_ARCHITECTURES).index(os.uname().machine)
-_CALLS = {name: number for name, numbers in _NUMBERS.items() if (number := numbers[_COLUMN])}
 _libc = ctypes.CDLL(None, use_errno=True)
 
 

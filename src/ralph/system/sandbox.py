@@ -88,10 +88,10 @@ class Sandbox:
             return
         if self.settings.command:
             name = "The command in `sandbox.command`"
-            cure = "It must run the command that follows it. Correct it,"
+            cure = f"It must run the command that follows it. Correct it, {_WITHOUT}"
         elif sys.platform == "linux" and shutil.which("bwrap"):
             name = "bubblewrap"
-            cure = "It needs user namespaces: allow them, set `[sandbox] command` to another tool,"
+            cure = f"It needs user namespaces: allow them, set `[sandbox] command` to another tool, {_WITHOUT}"
         else:
             raise RalphError(
                 "The sandbox needs bubblewrap, which is not installed or does not run on this system.",
@@ -101,10 +101,10 @@ class Sandbox:
         try:
             outcome = process.run(probe)
         except process.NotStarted as error:
-            raise RalphError(error.cause, f"{cure} {_WITHOUT}") from error
+            raise RalphError(error.cause, cure) from error
         if not outcome.ok or "confined" not in outcome.stdout.splitlines():
             said = one_line(outcome.stderr) or f"exit code {outcome.code}"
-            raise RalphError(f"{name} could not start a sandbox: {said}", f"{cure} {_WITHOUT}")
+            raise RalphError(f"{name} could not start a sandbox: {said}", cure)
 
     def _bubblewrap(self, argv: Sequence[str], writable: list[Path]) -> list[str]:
         own_caches = caches()

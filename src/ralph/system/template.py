@@ -28,20 +28,18 @@ def fill(command: str | Sequence[str], setting: str, **values: Sequence[str]) ->
     argv: list[str] = []
     previous = ""
     for word in words(command, setting):
-        names = _PLACEHOLDER.findall(word)
-        if unknown := set(names) - set(values):
-            name = next(iter(unknown))
-            raise RalphError(f"`{setting}` has an unknown placeholder, `{{{name}}}`.", nearest(name, values))
+        parts = _PLACEHOLDER.split(word)
+        names = parts[1::2]
+        for name in names:
+            if name not in values:
+                raise RalphError(f"`{setting}` has an unknown placeholder, `{{{name}}}`.", nearest(name, values))
         if names:
             is_argument = re.fullmatch(r"--?\w[\w-]*", previous) and not word.startswith("-")
             option = [argv.pop()] if is_argument else []
-            for index in range(min(len(values[name]) for name in names)):
-                argv += [*option, _filled(word, {name: values[name][index] for name in names})]
+            for chosen in zip(*(values[name] for name in names), strict=False):
+                parts[1::2] = chosen
+                argv += [*option, "".join(parts)]
         else:
             argv.append(word)
         previous = word
     return argv
-
-
-def _filled(word: str, values: dict[str, str]) -> str:
-    return _PLACEHOLDER.sub(lambda match: values[match[1]], word)

@@ -32,15 +32,16 @@ def follow_index(
     untracked_before: Collection[str],
     warnings: list[str],
     *,
-    is_rewound: Callable[[], bool],
+    base: str,
+    refs: Git | None = None,
     is_the_users: Callable[[str], bool],
 ) -> list[str]:
     """Have the snapshots follow what an agent said only through the index of `git`: `git add -f` and `git rm --cached`.
 
     Returns the files that are still there and no longer tracked. The user's that it may not add join the `warnings`.
 
-    An index that `is_rewound` to an older commit lacks files that nobody meant to untrack, so then only those count
-    that git now ignores. An empty one says nothing.
+    If the agent took HEAD back before the commit `base`, the index lacks files that nobody meant to untrack, so only
+    those count that git now ignores. An empty one says nothing. `refs` has the agent's HEAD, if `git` does not.
     """
     added = set[str]()
     untracked = set(untracked_before)
@@ -49,7 +50,7 @@ def follow_index(
         forced = git.ignored_among(path for path in after - before if not artifacts.is_never_committed(path))
         added = {path for path in forced | (after & untracked) if files.stamp(git.root / path)}
         untracked = {path for path in before - after if files.stamp(git.root / path)}
-        if is_rewound():
+        if not (refs or git).contains("HEAD", base):
             untracked &= git.ignored_among(untracked).union(untracked_before)
     if refused := set(filter(is_the_users, added.difference(untracked_before))):
         warnings.append(f"The agent added your ignored {_names(refused)} to git. That stays out of the commit.")

@@ -99,8 +99,8 @@ def redirected(env: Mapping[str, str], origin: Path, root: Path) -> dict[str, st
         return there if os.path.lexists(there) or not os.path.lexists(found[0]) else found[0]
 
     mention = re.compile(rf"(?<![\w.-]){re.escape(str(origin))}(?![\w.-])([^\s:;,?\"']*)")
-    leading = {name: value for name, value in env.items() if mention.search(value) and not _FIXED.fullmatch(name)}
-    return {name: mention.sub(moved, value) for name, value in leading.items()}
+    changed = {name: mention.sub(moved, value) for name, value in env.items() if not _FIXED.fullmatch(name)}
+    return dict(changed.items() - env.items())
 
 
 def copy_relocated(source: Path, target: Path, old: Path, new: Path) -> None:

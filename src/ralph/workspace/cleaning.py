@@ -44,8 +44,8 @@ def _unneeded(repositories: list[Git]) -> Iterator[Path]:
     for git in repositories:
         for checkout_state in git.dir / "ralph", *git.common.glob("worktrees/*/ralph"):
             is_in_call = (checkout_state / "loan").exists()  # the next run puts files back from the copies
-            if checkout_state.is_dir() and not is_in_call and not watchdog.holder(checkout_state):
-                with contextlib.suppress(RalphError), watchdog.lock(checkout_state):
+            if checkout_state.is_dir() and not is_in_call:
+                with contextlib.suppress(RalphError), watchdog.lock(checkout_state):  # a run may hold it
                     yield from (checkout_state / name for name in _COPIES)
 
 

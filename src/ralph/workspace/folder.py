@@ -41,18 +41,16 @@ class Folder:
         self._has_reftable = (source.git.common / "reftable").is_dir()
         self._head: str | None = None
         self._shown = ""
+        self._is_collected = False  # the last snapshot has all that was done here
 
-    def show(self, tree: str, head: str, branch: str = "", *, is_current: bool = False) -> list[str]:
-        """Make the tracked files exactly those of a tree, with HEAD at the commit `head`. Returns the other files.
-
-        If the last snapshot `is_current` and is of that very tree, the files need no second look.
-        """
+    def show(self, tree: str, head: str, branch: str = "") -> list[str]:
+        """Make the tracked files exactly those of a tree, with HEAD at the commit `head`. Returns the other files."""
         self._shown = tree
         try:
-            return self._show(tree, head, branch, is_there=is_current and self.checkout.indexed() == tree)
+            return self._show(tree, head, branch)
         except (GitError, PermissionError):  # a program has left a read-only folder, or a power cut half an index
             self.discard()
-            return self._show(tree, head, branch, is_there=False)
+            return self._show(tree, head, branch)
         except OSError:  # a full disk, to which half a folder is of no use
             self.discard()
             raise
@@ -80,6 +78,7 @@ class Folder:
         """Remove the folder, so that the next use starts from nothing."""
         slots.empty(self.slot)
         self._head = None
+        self._is_collected = False
 
     def repair_index(self, tree: str) -> None:
         """Start the snapshots again from a tree, if a power cut has left half an index. No file changes."""
@@ -98,14 +97,15 @@ class Folder:
         self.checkout.track(self.checkout.modified())  # git lists a file that is older than its line-ending rule too
         return self.checkout.changes(tree, self.checkout.indexed())
 
-    def _show(self, tree: str, head: str, branch: str, *, is_there: bool) -> list[str]:
+    def _show(self, tree: str, head: str, branch: str) -> list[str]:
         if self._head is None:
             self._create()
         self.root.mkdir(parents=True, exist_ok=True)
         if head != self._head:
             self._set_head(head)
-        if not is_there:
+        if not (self._is_collected and self.checkout.indexed() == tree):  # else the files need no second look
             self.checkout.force(tree)
+        self._is_collected = False
         self.checkout.folder.mkdir(parents=True, exist_ok=True)
         self.repository.reset(self.checkout.index, head, branch)
         submodules.populate(self.own, self._source, tree)

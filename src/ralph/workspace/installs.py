@@ -156,13 +156,12 @@ class InstallPlanner:
             return copy
         texts = self.manifests.texts(tree, PYTHON, copy.folder)
         digest = digest_of(path, texts, copy.digest)
+        theirs = self._origin.root / path
         if digest not in self._lacking:
-            self._lacking[digest] = requirements.lacking(self._origin.root / path, texts)
-        if not self._lacking[digest]:
+            self._lacking[digest] = requirements.lacking(theirs, texts)
+        if not self._lacking[digest] or digest in without:
             return copy
-        command = requirements.install_command(self._origin.root / path, self._lacking[digest])
-        completed = replace(copy, command=command, digest=digest)
-        return copy if completed.is_among(without) else completed
+        return replace(copy, command=requirements.install_command(theirs, self._lacking[digest]), digest=digest)
 
     def _new_environments(self, tree: str, programs: Collection[str]) -> Iterator[Install]:
         """Plan the virtual environment that a gate names."""

@@ -76,11 +76,10 @@ class LocalFiles:
 
     def differing(self, checkout: Checkout) -> Files:
         """Find the files in an agent's folder that are not in its tree, and that a room lacks or has otherwise."""
-        present = scan(checkout.root, self._unshared(checkout.others()))
-        times = {path: file.time for path, file in self.files.items()}
-        found = {path: file for path, file in present.items() if times.get(path) != file.time}
-        for path in checkout.pinned:
-            found.pop(path, None)
+        found = {}
+        for path, file in scan(checkout.root, self._unshared(checkout.others())).items():
+            if path not in checkout.pinned and not (path in self.files and self.files[path].time == file.time):
+                found[path] = file
         return within(found, self.allowance)
 
     def originals(self) -> list[Path]:
@@ -122,9 +121,9 @@ def scan(root: Path, entries: Iterable[str]) -> Files:
     """List the files in some untracked files and folders, without packages and caches."""
     found: Files = {}
     is_made = functools.cache(functools.partial(artifacts.is_remade, root))
-    for path in (entry.rstrip("/") for entry in entries):
-        if not any(map(is_made, parents(path))):
-            found |= dict(islice(_walk(root, path, ()), _MOST_IN_FOLDER))
+    for entry in entries:
+        if not any(map(is_made, parents(entry))):
+            found.update(islice(_walk(root, entry.rstrip("/"), ()), _MOST_IN_FOLDER))
     return found
 
 

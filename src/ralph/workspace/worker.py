@@ -76,6 +76,7 @@ class WorkerFolder(Folder):
         """Note that a result has been dealt with, and undo what the agent did to the folder's repository."""
         self._record(replace(loan, tree=result.tree, untracked=result.untracked))
         self.repository.reset(self.checkout.index, loan.head, loan.branch)
+        self._is_collected = True
 
     def _record(self, loan: Loan) -> None:
         loan.foreign = list(self.checkout.foreign)
@@ -91,7 +92,7 @@ class WorkerFolder(Folder):
             self.own if position.saved_index(self.own).exists() else None,
             loan.untracked,
             result.warnings,
-            is_rewound=lambda: not self.own.contains("HEAD", loan.head),
+            base=loan.head,
             is_the_users=lambda path: path in checkout.foreign,
         )
         result.tree = adoption.snapshot(checkout, self.loan.path.stat().st_mtime, result.warnings)

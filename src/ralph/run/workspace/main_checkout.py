@@ -30,7 +30,7 @@ class MainCheckout:
         self.drafts = Drafts(checkout.state / "drafts")
         self.lock = threading.RLock()
         self.tip = Tip("", "")
-        self.branch: str | None = None  # once set, the run may commit nowhere else
+        self.branch = ""  # once set, the run may commit nowhere else
         self.user_may_edit = False  # the agents work elsewhere, and the user may go on editing here
         self.held = StateFile(checkout.state / "held", list[Edits])
         self._drafted: set[str] = set()

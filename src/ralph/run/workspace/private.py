@@ -71,7 +71,6 @@ class Private(Workspace):
         self._pool = pool
         self._folder = place
         self._care: Care = "thorough"  # an agent whose work did not land may have edited the packages
-        self._is_collected = False  # the last snapshot has all that an agent did here
         if loan := self._folder.loan.get():  # an earlier run has left unfinished work here
             self.last = loan.purpose
             self.checkout.foreign.add(loan.foreign)
@@ -101,7 +100,9 @@ class Private(Workspace):
         checkout.foreign.add(draft.untracked)
         self.supplies.hide_from_git(self._folder)
         lent = {path: str(file.source) for path, file in self.supplies.local().files.items()}
-        self._folder.lend(Loan(key, checkout.indexed(), draft.base.commit, self._branch, list(draft.untracked), lent))
+        self._folder.lend(
+            Loan(key, checkout.indexed(), draft.base.commit, self.main.branch, list(draft.untracked), lent)
+        )
         return draft
 
     def set_up(self, tree: str) -> None:
@@ -114,9 +115,7 @@ class Private(Workspace):
         self._folder.loan.clear()
         if self._holds(self.last):
             self.drafts.save(replace(self.drafts[self.last], folder=""))
-        is_current = self._is_collected
-        self._is_collected = False
-        return self._folder.show(tree, tip.commit, self._branch, is_current=is_current)
+        return self._folder.show(tree, tip.commit, self.main.branch)
 
     @contextlib.contextmanager
     def call(self, key: str, emit: Emit, absorb: Absorb) -> Iterator[None]:
@@ -124,7 +123,6 @@ class Private(Workspace):
             yield
         finally:
             _collect(self.main, self._folder, emit, absorb)
-            self._is_collected = True
 
     def outside_changes(self) -> list[str]:
         with self.main.lock:
@@ -150,10 +148,6 @@ class Private(Workspace):
         if loan and not self.drafts.get(loan.purpose):
             self._folder.loan.clear()
         self.supplies.local().withdraw(self.checkout.root)
-
-    @property
-    def _branch(self) -> str:
-        return self.main.branch or ""
 
     def _holds(self, key: str) -> bool:
         draft = self.drafts.get(key)

@@ -130,7 +130,7 @@ def extend(drafts: Drafts, key: str, result: CallResult) -> Draft | None:
         tree=result.tree,
         conflicts=tuple(dict.fromkeys((*draft.conflicts, *result.unmerged))),
         untracked=tuple(result.untracked),
-        moved=draft.moved | result.moved if draft.in_place else {},
+        moved=draft.moved | result.moved,
     )
     return drafts.save(extended)
 

@@ -55,9 +55,9 @@ class Git:
     def find(cls, folder: Path) -> "Git | None":
         asked = ("--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir")
         done = spawn.run(["git", "rev-parse", *asked], folder)
-        if not done.ok and "not a git repository" in done.stderr:
-            return None
         if not done.ok:
+            if "not a git repository" in done.stderr:
+                return None
             raise GitError(f"git cannot use {folder}: {one_line(done.stderr, 500)}")
         root, directory, common = map(Path, done.stdout.splitlines())
         return cls(root, directory, directory.parent.parent if common.name == PRIVATE_REFS else common)
@@ -193,15 +193,7 @@ class Git:
         """Start a hash of the kind that names this repository's objects."""
         return hashlib.sha256(data) if self.shared._is_sha256 else hashlib.sha1(data, usedforsecurity=False)
 
-    def commit(
-        self,
-        tree: str,
-        parents: Iterable[str],
-        message: str,
-        *,
-        sign: bool = False,
-        env: Env = None,
-    ) -> str:
+    def commit(self, tree: str, parents: Iterable[str], message: str, *, sign: bool = False, env: Env = None) -> str:
         """Make a commit that no ref points to yet. `sign` follows the user's `commit.gpgsign`."""
         text = redact(message).replace("\0", "").encode(errors="replace")
         if not (sign or env):  # it is only for Ralph's own use
@@ -318,5 +310,4 @@ def _reader(common: Path, follow_links: bool) -> spawn.ObjectReader:
 def _hooks_in_config(common: Path, stamp: object) -> set[str]:
     """Name the hooks that git 2.54 and later run whatever `core.hooksPath` says. `stamp` only keys the cache."""
     asked = ["git", f"--git-dir={common}", "config", "-z", "--name-only", "--get-regexp", r"^hook\..+\.command$"]
-    keys = spawn.run(asked, Path(os.sep)).stdout.split("\0")[:-1]
-    return {key.removeprefix("hook.").removesuffix(".command") for key in keys}
+    return set(re.findall(r"hook\.([^\0]+)\.command\0", spawn.run(asked, Path(os.sep)).stdout))

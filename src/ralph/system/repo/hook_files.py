@@ -68,10 +68,8 @@ def _setting(git: Git) -> str:
 def _scripts(git: Git, folder: Path) -> dict[str, HookScript]:
     """Read a folder's scripts. Of one in the work tree, which may hold much else, take only the hooks."""
     whole = folder.is_relative_to(git.common) or folder.name == "_"
-    if not folder.is_dir():
-        return {}
-    candidates = (file for file in folder.iterdir() if file.suffix != ".sample" and not file.is_dir())
-    return {file.name: _script(file) for file in candidates if whole or "commit" in file.name}
+    candidates = folder.glob("*" if whole else "*commit*")
+    return {file.name: _script(file) for file in candidates if file.suffix != ".sample" and not file.is_dir()}
 
 
 def _script(file: Path) -> HookScript:

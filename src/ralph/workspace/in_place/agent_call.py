@@ -148,11 +148,6 @@ class AgentCall:
             # In a folder that is too large to list, only a file's time shows whose it is.
             return path in checkout.foreign and (checkout.root / path).lstat().st_mtime < start.began
 
-        def is_rewound() -> bool:
-            assert start.position
-            head = private_refs.last_head(checkout.git) if start.has_private_refs else "HEAD"
-            return not checkout.git.contains(head, start.position.commit)
-
         start.moved = adoption.set_moved_aside(checkout, saved, partial(backups.find, checkout), start.warnings)
         checkout.track([path for path in _no_longer_ignored(checkout, saved) if not is_the_users(path)])
         start.untracked = adoption.follow_index(
@@ -160,7 +155,8 @@ class AgentCall:
             checkout.git if checkout.is_user_repo else None,
             start.untracked,
             start.warnings,
-            is_rewound=is_rewound,
+            base=start.position.commit if start.position else "",
+            refs=private_refs.copy_of(checkout.git) if start.has_private_refs else None,
             is_the_users=is_the_users,
         )
         start.foreign = list(checkout.foreign)

@@ -96,8 +96,6 @@ def protecting(checkout: Checkout) -> Iterator[list[str]]:
 
 def find(checkout: Checkout, path: str) -> Path | None:
     """Give the backup of a path, if it has one."""
-    if path.endswith("/"):
-        return None
     return next(filter(files.stamp, (_copies(checkout) / path, _links(checkout) / path)), None)
 
 

@@ -56,14 +56,14 @@ def leave(git: Git) -> None:
         files.write(git.dir / "HEAD", head)
 
 
-def last_head(git: Git) -> str:
-    """Give the commit at which the agent left HEAD."""
-    return Git.bare(git.dir / PRIVATE_REFS).resolve("HEAD") or ""
+def copy_of(git: Git) -> Git:
+    """Give the copy as a repository. After `leave`, its HEAD is where the agent left it."""
+    return Git.bare(git.dir / PRIVATE_REFS)
 
 
 def new_commits(git: Git) -> list[str]:
     """List the commits that the agent left at HEAD, on branches and tags, and in the stash."""
-    copy = Git.bare(git.dir / PRIVATE_REFS)
+    copy = copy_of(git)
     known = set(files.read_text(copy.dir / _FIRST_TIPS).split())
     tips = copy("show-ref", "--head", "--heads", "--tags", "--hash", check=False).split()
     return [commit for commit in (*tips, *position.stashes(copy.dir)) if commit not in known]
