@@ -127,6 +127,14 @@ def test_the_old_version_of_an_ignored_file_is_kept_unless_it_only_grew(sh):
     assert "history" not in said and sh(f"cat {said.split()[-1].rstrip('.')}") == "mine"
 
 
+def test_a_backup_follows_an_edit_that_keeps_the_files_time(sh):
+    sh("echo old > env.local; touch -d 2020-01-01 env.local")
+    call(sh, "")
+    sh("echo newer > env.local; touch -d 2020-01-01 env.local")
+    call(sh, "git clean -fxq")
+    assert sh("cat env.local") == "newer"
+
+
 def test_a_file_whose_folder_became_a_file_is_kept_elsewhere(sh):
     sh("mkdir notes; echo mine > notes/a")
     result = call(sh, "rm -r notes; echo file > notes")[0]

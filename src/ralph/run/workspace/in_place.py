@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ralph.journal.events import Emit, Notice
 from ralph.run.workspace.drafts import Draft, Tip
 from ralph.run.workspace.main_checkout import MainCheckout, would_overwrite
-from ralph.run.workspace.workspaces import Absorb, Workspace, conclude, extend, keep_cut_off, report_recovery
+from ralph.run.workspace.workspaces import Absorb, Workspace, conclude, extend, keep_cut_off, report_kept
 from ralph.system import files
 from ralph.system.repo import obstacles, worktrees
 from ralph.system.repo.checkout import Checkout
@@ -62,6 +62,7 @@ class InPlace(Workspace):
 
     @contextlib.contextmanager
     def call(self, key: str, emit: Emit, absorb: Absorb) -> Iterator[None]:
+        report_kept(self.checkout, emit)
         self._call.begin(_WORK + key, self.drafts[key].untracked)
         try:
             yield
@@ -118,7 +119,7 @@ def recover(main: MainCheckout, emit: Emit, *, fresh: bool) -> None:
 
 def _recover_call(main: MainCheckout, checkout: Checkout, emit: Emit) -> None:
     """Deal with a call that was ended after its run had died."""
-    report_recovery(checkout, emit)
+    report_kept(checkout, emit)
     call = AgentCall(checkout)
     result = call.result.get()
     if result is None:

@@ -2,8 +2,7 @@
 
 import shutil
 import threading
-from collections.abc import Callable, Iterable
-from functools import cached_property
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -33,17 +32,13 @@ class MainCheckout:
         self.branch = ""  # once set, the run may commit nowhere else
         self.user_may_edit = False  # the agents work elsewhere, and the user may go on editing here
         self.held = StateFile(checkout.state / "held", list[Edits])
+        self._is_own = own.test(checkout)  # whether Ralph may commit a path without an attempt
         self._drafted: set[str] = set()
         self.edited: set[str] = set()  # the user's uncommitted edits, at the last look
 
     @property
     def git(self) -> Git:
         return self.checkout.git
-
-    @cached_property
-    def is_own(self) -> Callable[[str], bool]:
-        """Tells whether Ralph may commit a path without an attempt."""
-        return own.test(self.home)
 
     def survey(self, *, pinned: bool = False) -> tuple[dict[str, Entry | None], list[FileChange]]:
         """Sort the changes into the draft's and all others. With `pinned`, the plan's count too."""
@@ -58,7 +53,7 @@ class MainCheckout:
         def is_followed(path: str) -> bool:
             if path in checkout.pinned:
                 return pinned
-            is_taken = self.is_own(path) and (checkout.is_user_repo or path not in checkout.foreign)
+            is_taken = self._is_own(path) and (checkout.is_user_repo or path not in checkout.foreign)
             return path not in untracked and (path in work or is_taken)
 
         present = checkout.snapshot(adopt=False, include=is_followed)
@@ -71,7 +66,7 @@ class MainCheckout:
         """Refuse to work among the user's edits: they would be verified, and committed, as the agent's."""
         mixed = self._drafted if self.checkout.is_user_repo else ()  # with an attempt's edits, which are not verified
         paths = {each.path for each in changes} - self.checkout.pinned
-        self.edited = {path for path in paths if path in mixed or not self.is_own(path)}
+        self.edited = {path for path in paths if path in mixed or not self._is_own(path)}
         if self.edited and not self.user_may_edit:
             raise uncommitted(sorted(self.edited))
 

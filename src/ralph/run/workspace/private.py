@@ -11,7 +11,7 @@ from ralph.journal.events import Emit
 from ralph.run.workspace.drafts import Draft, Tip
 from ralph.run.workspace.main_checkout import MainCheckout
 from ralph.run.workspace.outside_changes import OutsideChanges
-from ralph.run.workspace.workspaces import Absorb, Workspace, conclude, extend, keep_cut_off, report_recovery
+from ralph.run.workspace.workspaces import Absorb, Workspace, conclude, extend, keep_cut_off, report_kept
 from ralph.system import files, slots
 from ralph.system.repo import rewrites
 from ralph.system.repo.checkout import Checkout
@@ -196,7 +196,7 @@ def recover(main: MainCheckout, emit: Emit) -> None:
         worker.repair_index(loan.tree)
         checkout.recover()
         rewrites.undo(checkout)
-        report_recovery(checkout, emit)
+        report_kept(checkout, emit)
         _collect(main, worker, emit, main.hold)
         keep_cut_off(checkout, main.drafts[loan.purpose], emit)
 

@@ -143,8 +143,8 @@ def keep_cut_off(checkout: Checkout, draft: Draft, emit: Emit) -> None:
         emit(Notice(f"The attempt that was cut off is kept in {ref}."))
 
 
-def report_recovery(checkout: Checkout, emit: Emit) -> None:
-    """Name the refs that keep what was found in a folder after its run had died."""
+def report_kept(checkout: Checkout, emit: Emit) -> None:
+    """Name the refs that were made for a folder while nobody listened, as after its run had died."""
     if ref := rewrites.take_undone(checkout):
         emit(Notice(f"Files had changed under checks that were cut off. That is undone, and kept in {ref}.", "warning"))
     for text in checkout.warnings.get() or []:

@@ -105,10 +105,9 @@ class AgentCall:
         if self.git and start.position:
             self._restore_git(self.git, start.position, start, result)
         result.notices = start.notices
-        result.warnings = [*(checkout.warnings.get() or []), *start.warnings]
+        result.warnings = start.warnings
         self._restore_files(start, result)
         self.result.put(result)
-        checkout.warnings.clear()
         for path, (before, _) in result.edits.items():
             if before is None:
                 (checkout.root / path).unlink()
