@@ -71,6 +71,10 @@ def test_a_long_log_is_cut_to_its_trouble():
     assert shown.endswith("Cleaning up 19999") and "2026" not in shown
 
 
+def test_an_excerpt_keeps_a_line_that_is_printed_twice():
+    assert repair.excerpt("noise\n" * 900 + "FAILED: got\nrow\nrow", 200).endswith("FAILED: got\nrow\nrow")
+
+
 @given(st.lists(st.sampled_from(["", "ERROR x", "fine", "y" * 900]), max_size=60), st.integers(0, 3000))
 def test_an_excerpt_fits_its_room(lines, room):
     assert len(repair.excerpt("\n".join(lines), room)) <= room

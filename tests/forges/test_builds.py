@@ -141,6 +141,14 @@ def test_github_without_annotations_blames_the_code_only_for_a_second_hang(proje
     assert build.builds.failure(build.only("failed")).step == "Run the tests"
 
 
+def test_github_says_why_a_workflows_own_token_starts_none(project, github):
+    github.workflows = lambda _: []
+    build = Build(project, github)
+    build.forge.me = "github-actions[bot]"
+    [check] = build.builds.unreported(build.pull, Pushed("base", {".github/workflows/1.yml": b"on: push"}, (), ()), [])
+    assert "GITHUB_TOKEN" in check.summary
+
+
 def test_github_expects_its_workflows_and_the_checks_of_the_base(project, github):
     github.workflows, github.disabled = lambda _: [Run({"test": "success"})], [3]
     github.statuses, github.statuses_of = {"licence": "success"}, {"old": {"licence": "success", "jenkins": "failure"}}

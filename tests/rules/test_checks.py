@@ -273,3 +273,18 @@ def test_a_selection_answers_only_for_the_tests_that_it_took_in(trees, kept, sai
 def test_the_settings_of_a_linter_are_no_script(trees):
     before = {"package.json": '{"scripts": {"lint": "eslint -c ./eslint.config.js"}}', "eslint.config.js": "let a\n"}
     assert trees.said(before, {"eslint.config.js": "let b\n"}) == ""
+
+
+@pytest.mark.parametrize(
+    ("table", "key", "loose", "strict"),
+    [
+        ("quality", "require", '"nothing"', '"checked"'),
+        ("quality", "require", '"checked"', '"proven"'),
+        ("quality", "mutant_seconds", "120", "300"),
+        ("judge", "when", '"never"', '"unproven"'),
+    ],
+)
+def test_a_setting_may_be_raised_and_not_lowered(trees, table, key, loose, strict):
+    lower, higher = ({"ralph.toml": f"[{table}]\n{key} = {value}\n"} for value in (loose, strict))
+    assert trees.said(lower, higher) == ""
+    assert f"`[{table}] {key}` was changed" in trees.said(higher, lower)

@@ -6,6 +6,7 @@ from msgspec.structs import asdict
 from ralph import Report
 from ralph.checkpoints.catalog import Checkpoint, FileStat, Metrics
 from ralph.checkpoints.restoring import Restored
+from ralph.cli.setup.doctor import Observation
 from ralph.ecosystems.results import Result
 from ralph.gates.gate import Gate
 from ralph.journal.attention import Need
@@ -33,6 +34,7 @@ def test_a_findings_detail_keeps_its_indentation():
 MANY = [Finding("lint", f"fault {number}") for number in range(60)]
 COUNTED = Checkpoint(kind="attempt", attempt=1, metrics=Metrics(3, 1, 0))
 RED = Result(ok=False, trouble="exited with 1", output="last words")
+UNWRITTEN = Observation("forge", "error", "There is no class.", "class Ci:\n  def status")
 LIMITED = RunStopped("limit", "")
 
 
@@ -40,6 +42,7 @@ LIMITED = RunStopped("limit", "")
     ("name", "values", "said"),
     [
         ("checks.baseline", [{"accepted": {"test": ["test_old"]}}], "test\n  test_old"),
+        ("checks.doctor", [{"checks": [UNWRITTEN]}], "→ class Ci:\n" + " " * 13 + "def status"),
         ("checks.tried", [Gate(name="lint", command="x"), RED], "0.0 s\n    last words"),
         ("checkpoints.one", [asdict(COUNTED) | {"changes": []}], "3 passing tests, 1 failure"),
         ("checkpoints.difference", [{"from": COUNTED, "to": COUNTED, "metrics": {"": 0}, "changes": []}], "3 → 3"),

@@ -102,13 +102,18 @@ def excerpt(log: str, room: int) -> str:
         range(len(lines))[:-_TAIL:-1],
         *(range(sign - _BEFORE, sign + _AFTER) for sign in signs[:200]),
     )
-    shown = [_GAP] * len(lines)
+    kept = set()
     for number in dict.fromkeys(wanted):
         if 0 <= number < len(lines):
             room -= len(f"{lines[number]}\n{_GAP}\n")
             if room >= 0:
-                shown[number] = lines[number]
-    return "\n".join(line for line, _ in itertools.groupby(shown)).removesuffix(_GAP)
+                kept.add(number)
+    shown = []
+    for number in sorted(kept):
+        if number and number - 1 not in kept:
+            shown.append(_GAP)
+        shown.append(lines[number])
+    return "\n".join(shown)
 
 
 def _joined(separator: str, *parts: str) -> str:

@@ -20,9 +20,8 @@ def render(project: Path, template: str, /, **values: object) -> str:
     import jinja2
 
     try:
-        return redact(
-            environment(_templates.get(project) or load(project)).get_template(f"{template}.md").render(values)
-        )
+        templates = environment(_templates.get(project) or load(project))
+        return redact(templates.get_template(f"{template}.md").render(values))
     except (jinja2.TemplateError, UnicodeError) as error:
         line = f", line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
         raise RalphError(

@@ -218,10 +218,10 @@ def _walk(root: Path, path: str, links: tuple[Path, ...]) -> Iterator[tuple[str,
             if not (is_worktree or artifacts.is_remade(root, path)):
                 for child in file.iterdir():
                     yield from _walk(root, f"{path}/{child.name}", links)
-        elif (stat.S_ISREG(status.st_mode) or source.is_symlink()) and artifacts.by_name(
-            path
-        ).kind not in artifacts.REMADE:
-            yield path, LocalFile(source, max(status.st_size, BLOCK), status.st_mtime_ns)
+        elif stat.S_ISREG(status.st_mode) or source.is_symlink():
+            is_remade = artifacts.by_name(path).kind in artifacts.REMADE
+            if not is_remade:
+                yield path, LocalFile(source, max(status.st_size, BLOCK), status.st_mtime_ns)
 
 
 def _leads_out(path: str, link: Path) -> bool:

@@ -28,7 +28,8 @@ def jobs(project: Survey) -> Iterator[CiJob]:
     """Yield the jobs of every workflow. Only those that a push or a pull request starts are required."""
     for file in project.find(FILES):
         found = events(project, file)
-        if found.get("push", {}).keys() & {"tags", "branches", "branches-ignore"} == {"tags"}:
+        push = found.get("push", {})
+        if "tags" in push and push.keys().isdisjoint(("branches", "branches-ignore")):  # it runs for releases alone
             del found["push"]
         is_required = not found.keys().isdisjoint(("push", "pull_request", "merge_group"))
         limits = frozenset([] if is_required else ["on: no push or pull request"])

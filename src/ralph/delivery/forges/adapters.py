@@ -104,9 +104,8 @@ class Forge(ServiceAdapter):
     def labeller(self, issue: str, label: str) -> str | None:
         """Name the user who applied the label last."""
         events = self.client.each(f"issues/{issue}/{self.EVENTS}", _LabelEvent)
-        return {each.label_name.casefold(): each.author for each in events if each.event in _ADDED}.get(
-            label.casefold()
-        )
+        authors = {each.label_name.casefold(): each.author for each in events if each.event in _ADDED}
+        return authors.get(label.casefold())
 
     def comments(self, issue: str) -> list[ForgeComment]:
         """List everyone's comments, oldest first. Pass them through `reviews.trusted` before acting on them."""

@@ -77,6 +77,9 @@ class HubChecks(Builds):
             known = self.client.each("actions/workflows", _KnownWorkflow, "workflows", absent=(403, 404))
             disabled = {basename(each.file) for each in known if each.state != "active"}
             absent = [each for each in absent if basename(each.workflow) not in disabled]
+        if absent and self.forge.me == "github-actions[bot]":
+            why = "what a workflow's own GITHUB_TOKEN pushes starts no workflow"
+            absent = [replace(each, summary=why) for each in absent]
         usual = self._of_other_services(pushed.base_commit)
         if merged := usual and self._last_merged(pushed.base_commit):  # a deployment reports on the base alone
             usual &= self._of_other_services(merged.head)

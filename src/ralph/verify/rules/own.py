@@ -3,6 +3,7 @@
 import contextlib
 import posixpath
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from msgspec.structs import asdict
 
@@ -23,14 +24,13 @@ _MAY_GROW = ("gates", "services", "protected", "forbidden")
 _MAY_SHRINK = ("optional", "allow_secrets", "allow_secrets_in", "allow_ignored", "writable", "pass_env")
 _NO_MATTER = ("checks", "timeout", "jobs", "parallel")
 _STRICTEST = {
-    "when": "always",
-    "require": "proven",
     "enabled": True,
     "detect": True,
     "skip_tests": False,
     "skip_security": False,
     "incremental": False,
 }
+_SCALES = {"when": ("never", "unproven", "always"), "require": ("nothing", "checked", "proven")}  # the strictest last
 _LEVELS = {"suggestion": 1, "warning": 2, "blocking": 3}
 
 _Loss = tuple[str, str]  # the name of a gate, reviewer or setting, and what became of it
@@ -103,10 +103,19 @@ def _has_as_much_say(new: Reviewer, old: Reviewer) -> bool:
 def _loosened(old: Config, new: Config) -> Iterator[_Loss]:
     for table in _GUARDED:
         for key, was in asdict(getattr(old, table)).items():
-            now = getattr(getattr(new, table), key)
-            if key in _NO_MATTER or now in (was, _STRICTEST.get(key, was)):
-                continue
-            if not ((key in _MAY_GROW and set(was) <= set(now)) or (key in _MAY_SHRINK and set(now) <= set(was))):
+            if not _is_as_strict(key, was, getattr(getattr(new, table), key)):
                 yield f"{table}.{key}", f"the setting `[{table}] {key}` was changed"
     if old.choice("judge") != new.choice("judge") and old.roles.get("judge") != new.roles.get("judge"):
         yield "roles.judge", "the setting `[roles.judge]` was changed"
+
+
+def _is_as_strict(key: str, was: Any, now: Any) -> bool:
+    if key in _MAY_GROW:
+        return set(was) <= set(now)
+    if key in _MAY_SHRINK:
+        return set(now) <= set(was)
+    if scale := _SCALES.get(key):
+        return scale.index(now) >= scale.index(was)
+    if key == "mutant_seconds":
+        return bool(now >= was)
+    return key in _NO_MATTER or now in (was, _STRICTEST.get(key, was))
