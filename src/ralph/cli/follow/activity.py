@@ -56,7 +56,7 @@ def _with_task(
     waiting = [task for task, _, done in planned.event.tasks if not done] if planned else []
     if ahead and runs.is_alive(journal, start):
         places |= dict.fromkeys(waiting, start.run)
-    task = spelled(name, [*places, *waiting], "The journal")
+    task = spelled(name, dict.fromkeys([*places, *waiting]), "The journal")
     if task not in places:
         raise RalphError(f"No agent has worked on {one_line(task)}.", "`ralph status` shows the tasks.")
     return runs.find(journal, places[task]), task
