@@ -31,6 +31,7 @@ def test_transcripts_are_woven_into_the_story(project, ralph):
 def test_a_task_without_logs(project, ralph):
     night.record(project.dir, night.night(project.dir))
     assert "US-001" in ralph("logs", "US-01", code=1)
+    assert ralph("logs", "nope", code=1).count("US-001") == 1
     assert "ralph status" in ralph("logs", "US-003", code=1)
 
 
