@@ -154,11 +154,15 @@ def _read(child: "subprocess.Popen[bytes]") -> tuple[str, str]:
 
 
 class _Activity:
-    """Tells a git that works from one that waits, by the processor time of it and its descendants."""
+    """Tells a git that works from one that waits, by whether it or a descendant uses or wants the processor.
+
+    Seconds are counted in looks, so time in which Ralph is suspended or starved counts towards no limit.
+    """
 
     def __init__(self, pid: int) -> None:
         self._pid = pid
-        self._began = self._looked = self._worked = time.monotonic()
+        self._looked = time.monotonic()
+        self._seconds = self._idle = 0
         self._used = 0.0
 
     def check(self) -> None:
@@ -170,18 +174,22 @@ class _Activity:
         self._looked = now
         used = 0.0
         programs = set()
+        self._seconds += 1
+        self._idle += 1
         with contextlib.suppress(psutil.Error):
             git = psutil.Process(self._pid)
             for each in git, *git.children(recursive=True):
                 times = each.cpu_times()
                 used += times.user + times.system
                 programs.add(each.name())
+                if each.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
+                    self._idle = 0
         if used != self._used:
             self._used = used
-            self._worked = now
-        if now - self._worked > _GRACE_SECONDS or now - self._began > _BUSY_GRACE_SECONDS:
+            self._idle = 0
+        if self._idle >= _GRACE_SECONDS or self._seconds > _BUSY_GRACE_SECONDS:
             interrupt.check()
-        if now - self._worked > IDLE_SECONDS or now - self._began > _MOST_SECONDS:
+        if self._idle > IDLE_SECONDS or self._seconds > _MOST_SECONDS:
             named = listing(sorted(programs - {"git", "sh", "bash"})) or "a program that it started"
             raise GitError(
                 f"git waited for {named}, which did not answer.",
