@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pytest
 from ralph.config.loop import Budget
 from ralph.journal.events import Window
 from ralph.run.session import budget
+from ralph.system import interrupt
 from support.project import feature, story, work
 
 PASS = "<ralph-review>PASS</ralph-review>"
@@ -181,6 +183,30 @@ def test_a_worker_whose_share_is_spent_goes_on_with_the_rest(project):
     before_the_result(project, f"event |= {cut_off} if {is_first} else {{}}")
     assert project.loop("--jobs", "2", "--max-cost", "5").returncode == 0
     assert [float(each) for each in given(project, "--max-budget-usd", "work")][:2] == [2.5, 4.75]
+
+
+def test_a_call_that_waits_for_the_rest_is_not_overtaken():
+    shares, is_waiting, taken = budget.Shares(), threading.Event(), []
+    shares.workers = 3
+
+    def left():
+        is_waiting.set()
+        return 6
+
+    def call():
+        with shares.take(left, is_work=True, whole=True) as share:
+            taken.append(share)
+
+    thread = threading.Thread(target=call)
+    with shares.take(lambda: 6, is_work=True, whole=False):
+        thread.start()
+        is_waiting.wait()
+        with interrupt.scope() as cancel, pytest.raises(interrupt.Interrupted):
+            cancel.set()  # which only a call that must wait notices
+            with shares.take(left, is_work=True, whole=False):
+                pass
+    thread.join()
+    assert taken == [6]
 
 
 def test_a_call_that_the_cap_cuts_off_ends_the_run_and_its_work_is_kept(project):

@@ -20,6 +20,7 @@ class Shares:
         self.workers = 1
         self.has_claims: Callable[[], object] = lambda: False  # whose judges run beside the workers
         self._held: list[float] = []
+        self._wanting_whole = 0  # these go first, or calls that overlap would keep them waiting all night
         self._changed = threading.Condition()
 
     @contextlib.contextmanager
@@ -36,9 +37,13 @@ class Shares:
             return min(for_judge or free, free)
 
         with self._changed:
-            while self._held and part() < _LEAST_COST:
-                self._changed.wait(interrupt.POLL_SECONDS)
-                interrupt.check()
+            self._wanting_whole += whole
+            try:
+                while (self._held and part() < _LEAST_COST) or (self._wanting_whole and not whole):
+                    self._changed.wait(interrupt.POLL_SECONDS)
+                    interrupt.check()
+            finally:
+                self._wanting_whole -= whole
             share = max(part(), _LEAST_COST)
             self._held.append(share)
         try:
