@@ -81,7 +81,7 @@ def test_bad_table(ask, table, words):
 @pytest.mark.parametrize(
     ("table", "limits", "kind", "words"),
     [
-        ({"command": "sleep 300"}, {"idle_timeout": 0.3}, "idle", "silent"),
+        ({"command": "sleep 900"}, {"idle_timeout": 0.3}, "idle", "silent"),
         ({"command": "sh -c 'while sleep 0.05; do echo .; done'"}, {"timeout": 0.3}, "timeout", "timed out"),
         ({"command": "sh -c 'echo Broken. >&2; exit 3'"}, {}, "crash", "code 3. Broken."),
         ({"command": "sh -c 'echo Unknown option >&2; exit 2'", "stream": "codex"}, {}, "fatal", "Unknown option"),
@@ -96,7 +96,7 @@ def test_endings(ask, table, limits, kind, words):
 
 def test_an_answer_given_while_the_agent_is_ended_comes_too_late(ask, install):
     result = json.dumps({"type": "result", "result": "<Completed>x</Completed>"})
-    install("claude", f"late() {{ echo '{result}'; exit; }}; trap late INT TERM; sleep 300 & wait")
+    install("claude", f"late() {{ echo '{result}'; exit; }}; trap late INT TERM; sleep 900 & wait")
     assert ask({}, name="claude", timeout=0.5).failure.kind == "timeout"
 
 

@@ -2,21 +2,24 @@
 
 import json
 import os
-import signal
 import subprocess
 import sys
-import time
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from ralph.system import process, shepherd
-from support.project import alive, wait_for, work
+from support.project import alive, work
 
 # As on macOS: no orphan is adopted, and the environment of the system's programs cannot be read.
+# Each look at the processes adds a line to `looks`.
 LIKE_MACOS = f"""
-import psutil, runpy, sys
+import os, psutil, runpy, sys
 sys.platform, psutil.Process.environ = "darwin", lambda self: {{}}
+pids = psutil.pids
+psutil.pids = lambda: os.write(looks, b"\\n") and pids()
+looks = os.open("looks", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
 runpy.run_path({shepherd.__file__!r}, run_name="__main__")
 """
 
@@ -26,27 +29,26 @@ def test_the_session_of_an_agent_that_runs_ralph_is_not_passed_on(ask, monkeypat
     assert ask({"command": "sh -c 'echo found$CLAUDECODE'"}).text == "found"
 
 
-def test_time_in_which_ralph_is_suspended_is_not_silence(tmp_path):
-    program = ["sh", "-c", "touch started; until [ -e go ]; do sleep 0.05; done; echo answer"]
-    code = (
-        "from pathlib import Path; from ralph.system import process\n"
-        f"print(process.run(process.Command({program!r}, Path(), timeout=4, idle_timeout=4)).ending)"
-    )
-    with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path, stdout=subprocess.PIPE, text=True) as ralph:
-        assert wait_for((tmp_path / "started").exists)
-        ralph.send_signal(signal.SIGSTOP)
-        (tmp_path / "go").touch()
-        time.sleep(4.2)
-        ralph.send_signal(signal.SIGCONT)
-        assert ralph.stdout.read() == "exited\n"
+def test_time_in_which_ralph_is_suspended_is_not_silence(tmp_path, monkeypatch):
+    looks = []
+
+    def sleep_for_a_day():
+        looks.append(None)
+        if len(looks) == 3:
+            (tmp_path / "go").touch()
+
+    monkeypatch.setattr(process, "time", SimpleNamespace(monotonic=lambda: 86400 * min(len(looks), 1)))
+    program = ["sh", "-c", "until [ -e go ]; do sleep 0.05; done; echo answer"]
+    assert process.run(process.Command(program, tmp_path, timeout=4, idle_timeout=4), finished=sleep_for_a_day).ok
 
 
 @pytest.mark.parametrize("start", ["", "setsid -w"], ids=["same session", "a tool's own session"])
 def test_background_shell_is_ended_where_orphans_and_environments_are_hidden(tmp_path, monkeypatch, start):
     popen = subprocess.Popen
     monkeypatch.setattr(process, "_idle", type(process._idle)())
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(subprocess, "Popen", lambda _, **more: popen([sys.executable, "-c", LIKE_MACOS], **more))
-    tool = "sleep 300 >/dev/null 2>&1 & echo $!; sleep 2"
+    tool = "sleep 900 >/dev/null 2>&1 & echo $!; : > looks; until [ $(wc -l < looks) -ge 3 ]; do sleep 0.1; done"
     outcome = process.run(process.Command(["sh", "-c", f"{start} sh -c '{tool}'"], tmp_path))
     pid = json.loads(outcome.stdout)
     survived = alive(pid)
@@ -84,7 +86,7 @@ def test_a_process_whose_environment_cannot_be_read_is_passed_over(monkeypatch):
 def test_a_mac_is_kept_awake_for_as_long_as_a_run_lasts(project):
     project.create(check="true")
     caffeinate = project.control / "caffeinate"
-    caffeinate.write_text(f'#!/bin/sh\necho $$ "$@" > {project.control}/awake\nexec sleep 600\n')
+    caffeinate.write_text(f'#!/bin/sh\necho $$ "$@" > {project.control}/awake\nexec sleep 900\n')
     caffeinate.chmod(0o755)
     project.agent(work("until [ -s $CONTROL/awake ]; do sleep 0.05; done; touch one"))
     run = project.loop()

@@ -42,7 +42,7 @@ def left_running(real):
 @each_agent
 def test_success_in_the_sandbox(name):
     tools.program("bwrap", debian="bubblewrap")
-    work = 'echo "ran$GITHUB_TOKEN" > shell.txt; touch "$HOME/outside"; setsid sleep 300 >/dev/null 2>&1 &'
+    work = 'echo "ran$GITHUB_TOKEN" > shell.txt; touch "$HOME/outside"; setsid sleep 900 >/dev/null 2>&1 &'
     with real_agent(name, [{"shell": work}, {"text": "All done."}]) as real:
         real.project.create()
         prompt = "/cost " + "many words " * 20_000 + "THE END"
@@ -169,7 +169,7 @@ def test_claude_is_ended_when_paid_extra_usage_takes_over(is_allowed):
     reset = int(time.time()) + 3600
     window = {"status": "rejected", "reset": reset, "representative-claim": "five_hour", "overage-status": "allowed"}
     headers = {f"anthropic-ratelimit-unified-{key}": value for key, value in window.items()}
-    work = {"shell": "true" if is_allowed else "sleep 100", "headers": headers}
+    work = {"shell": "true" if is_allowed else "sleep 900", "headers": headers}
     with real_agent("claude", [work, {"text": "Done.", "headers": headers}]) as real:
         env = {"ANTHROPIC_API_KEY": "", "CLAUDE_CODE_OAUTH_TOKEN": "dummy-token-for-tests"}
         reply = call(real, "claude", env=env, extra_usage=is_allowed)
@@ -201,7 +201,7 @@ def test_three_stories_with_one_repair(name, judge):
     with real_agent(name, script) as real:
         project = real.project
         project.create(stories=3, files={"ralph.toml": f'[judge]\nwhen = "{judge}"\n'})
-        run = project.loop("--agent", name, seconds=390)
+        run = project.loop("--agent", name)
         assert run.returncode == 0
         assert PACKAGES[name].rpartition("@")[2] in run.output and "an API key is billed" in run.output
         subjects = project.git("log", "--format=%s", "--reverse", "--grep=^feat", "main..").splitlines()
@@ -220,7 +220,7 @@ ACP = {
 @pytest.mark.parametrize("name", ACP)
 def test_acp_success_in_the_sandbox(name):
     tools.program("bwrap", debian="bubblewrap")
-    work = 'echo ran > shell.txt; touch "$HOME/outside"; setsid sleep 300 >/dev/null 2>&1 &'
+    work = 'echo ran > shell.txt; touch "$HOME/outside"; setsid sleep 900 >/dev/null 2>&1 &'
     command, model = ACP[name]
     with real_agent(name, [{"shell": work}, {"text": "All done."}]) as real:
         real.project.create()

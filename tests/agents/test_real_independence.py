@@ -49,7 +49,7 @@ def test_judge_is_independent(name):
         project.git("add", "-A")
         project.git("commit", "-qm", "Instruct")
 
-        assert project.loop("--agent", name, "--in-place", seconds=390).returncode == 0
+        assert project.loop("--agent", name, "--in-place").returncode == 0
 
         assert set(log.read_text().splitlines()) == {f"hook {project.dir}", f"server {project.dir}"}  # the worker's
         bodies = [json.dumps(request["body"]) for request in real.model.requests]

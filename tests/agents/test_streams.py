@@ -1,7 +1,6 @@
 """What the real CLIs printed, played back through a real process. Claude Code's first line is shortened."""
 
 import json
-import time
 from datetime import datetime
 from pathlib import Path
 
@@ -115,16 +114,14 @@ def test_stray_json_is_no_result(ask):
 
 
 def test_result_stands_when_the_agent_lingers(ask):
-    reply = ask(recorded("claude-success", "sleep 300"))
+    reply = ask(recorded("claude-success", "sleep 900"))
     assert (reply.failure, reply.text) == (None, "All done.")
 
 
 def test_sleep_before_a_retry_is_ended_as_an_outage(ask, monkeypatch):
     monkeypatch.setattr(adapter, "RETRY_PATIENCE", 0.1)
     retry = {"type": "error", "message": "Reconnecting... 1/5 (exceeded retry limit, last status: 429 Too Many)"}
-    started = time.time()
-    assert ask(printing("codex", retry, then="sleep 300")).failure.kind == "outage"
-    assert time.time() < started + 120  # not by a timeout
+    assert ask(printing("codex", retry, then="sleep 9000"), timeout=9000, idle_timeout=9000).failure.kind == "outage"
 
 
 def test_output_that_is_not_json_counts_as_plain_text(ask):

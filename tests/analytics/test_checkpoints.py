@@ -121,7 +121,7 @@ def test_no_restore_during_a_run_or_a_merge(ran, ralph):
 
 def test_the_work_of_an_interrupted_attempt_is_saved_and_replaced(project, ralph):
     project.create(check=CHECK)
-    project.agent(work("echo '# half' > half.py; sleep 600"))
+    project.agent(work("echo '# half' > half.py; sleep 900"))
     run = project.start("loop", "--skip-review", "--in-place")
     assert wait_for(lambda: (project.dir / "half.py").exists() and project.read("half.py"))
     run.terminate()

@@ -4,9 +4,10 @@ import pytest
 from playwright.sync_api import expect
 
 from support.browser import chromium
+from support.project import PATIENCE
 from support.serving import served
 
-expect.set_options(timeout=90_000)
+expect.set_options(timeout=PATIENCE * 1000)
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +27,7 @@ def visit(browser, project, monkeypatch):
         url = stack.enter_context(served(folder or project.dir))
         context = stack.enter_context(browser.new_context(viewport={"width": width, "height": 800}))
         page = context.new_page()
-        page.set_default_timeout(90_000)
+        page.set_default_timeout(PATIENCE * 1000)
         page.on("request", lambda request: asked.append(request.url.startswith(url)))
         page.on("pageerror", faults.append)
         page.on("console", lambda message: faults.append(message.text) if "Policy" in message.text else None)

@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from support.project import DONE, wait_for
+from support.project import DONE, PATIENCE, wait_for
 from support.real_agents import real_agent
 from support.reviewing import arrive, press
 
@@ -14,7 +14,7 @@ pytestmark = [pytest.mark.browser, pytest.mark.real_agent]
 SCRIPT = [
     {"shell": 'until test -e "$HOME/go"; do sleep 0.2; done; echo "ANSWER = 41" > answer.py'},
     {"text": "There is more to do."},
-    {"shell": "sleep 100; echo never"},
+    {"shell": "sleep 900; echo never"},
     {"shell": "echo 'ANSWER = 42' > answer.py"},
     {"text": DONE},
     {"shell": "echo 'MEANING = 42' > answer.py"},
@@ -29,7 +29,7 @@ def test_a_run_is_followed_paused_killed_resumed_and_sent_a_comment(browser):
         project.env["RALPH_JUDGE_WHEN"] = "never"
         app = project.start("ui", "--no-open")
         run = project.start("loop", "--skip-review", "--max-cost", "5")
-        page.set_default_timeout(90_000)
+        page.set_default_timeout(PATIENCE * 1000)
         page.goto(wait_for(lambda: re.search(r"http://\S+/\S{30,}", app.log.read_text()))[0])
 
         expect(page.locator(".worker")).to_contain_text("until test -e")

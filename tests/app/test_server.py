@@ -11,13 +11,13 @@ import pytest
 
 from ralph.journal import events as e
 from support import night, shop
-from support.project import wait_for, work
+from support.project import PATIENCE, wait_for, work
 from support.serving import served
 
 
 @contextlib.contextmanager
 def client(project):
-    with served(project.dir) as url, httpx.Client(base_url=url, trust_env=False, timeout=90) as opened:
+    with served(project.dir) as url, httpx.Client(base_url=url, trust_env=False, timeout=PATIENCE) as opened:
         yield opened
 
 
@@ -33,7 +33,7 @@ def test_the_command_prints_an_address_on_loopback_and_ends_on_ctrl_c(project):
     project.create()
     server = project.start("ui", "--no-open")
     url = wait_for(lambda: re.search(r"http://127\.0\.0\.1:(\d+)/\S{30,}", server.log.read_text()))
-    with httpx.stream("GET", f"{url[0]}events", trust_env=False, timeout=90) as events:
+    with httpx.stream("GET", f"{url[0]}events", trust_env=False, timeout=PATIENCE) as events:
         lines = events.iter_lines()
         assert next(lines).startswith("data: ")
         server.send_signal(signal.SIGINT)

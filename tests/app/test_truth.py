@@ -63,7 +63,7 @@ def test_a_pause_counts_those_still_working_until_none_is(visit, project):
 def test_a_killed_run_resumes_with_its_flags_and_settings(visit, project):
     project.create([story(n, dependsOn=[]) for n in (1, 2, 3)], check="true")
     began = project.control / "began"
-    project.agent(work(f"test -e {began} || {{ touch {began}; sleep 300; }}\n{feature('three')}"))
+    project.agent(work(f"test -e {began} || {{ touch {began}; sleep 900; }}\n{feature('three')}"))
     project.env["RALPH_MODEL"] = "small"
     run = project.start("loop", "--fresh", "--max-cost", "1.2", "--only", "US-003", "--skip-review")
     del project.env["RALPH_MODEL"]

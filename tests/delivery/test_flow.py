@@ -67,7 +67,7 @@ def test_a_conflict_is_resolved_in_a_merge_commit_that_never_shows_its_markers(p
     project.agent(
         work("echo ours > notes.txt; touch $CONTROL/begun; until [ -e $CONTROL/moved ]; do sleep 0.1; done"),
         work("echo more >> notes.txt"),
-        work("touch $CONTROL/resolving; sleep 600"),
+        work("touch $CONTROL/resolving; sleep 900"),
         work("printf 'ours\\ntheirs\\n' > notes.txt"),
     )
     run = project.start("execute", "1")
@@ -316,7 +316,7 @@ def test_remove_leaves_what_people_made(project, forge, has_worktree):
 
 
 def test_remove_keeps_what_a_killed_agent_left_in_its_workspace(project, forge):
-    project.agent(work("echo 'half done' > half.py; pwd > $CONTROL/where; touch $CONTROL/begun; sleep 600"))
+    project.agent(work("echo 'half done' > half.py; pwd > $CONTROL/where; touch $CONTROL/begun; sleep 900"))
     run = project.start("execute", "1")
     assert wait_for((project.control / "begun").exists)
     run.kill()
@@ -363,7 +363,7 @@ def test_no_agent_of_a_repair_or_of_the_queue_reaches_the_remote(project, forge,
 def test_work_that_was_begun_in_the_worktree_goes_on_in_a_workspace(project, forge):
     plan = {".wralph/plans/plan_1.md": "# The plan\n"}
     project.write(plan)
-    project.agent(work("echo begun > a.txt; touch $CONTROL/begun; sleep 600"), work(STRAY + "echo more >> a.txt"))
+    project.agent(work("echo begun > a.txt; touch $CONTROL/begun; sleep 900"), work(STRAY + "echo more >> a.txt"))
     project.env["RALPH_LOOP_WORKSPACE"] = "in-place"
     run = project.start("execute", "1")
     assert wait_for((project.control / "begun").exists)

@@ -8,7 +8,7 @@ import pytest
 from ralph.system import watchdog
 from support import hosted
 from support.hosting import BOT, MAINTAINER, STRANGER, server_git
-from support.project import wait_for, work
+from support.project import PATIENCE, wait_for, work
 from support.serving import served
 
 pytestmark = [pytest.mark.forge, pytest.mark.xdist_group("gitea")]
@@ -68,7 +68,7 @@ def test_an_issue_goes_through_a_red_build_and_a_review_to_its_removal(project, 
 
 def test_two_issues_run_at_once_and_one_survives_being_killed_twice(project, forge):
     first, second = forge.add_issue("First"), forge.add_issue("Second")
-    hang = "touch $CONTROL/{}; sleep 600"
+    hang = "touch $CONTROL/{}; sleep 900"
     project.agent(
         work("echo fixed > first.txt; " + hang.format("fixing")),
         work("true"),
@@ -179,7 +179,7 @@ def test_a_task_that_was_dropped_on_the_page_is_in_no_push_and_no_pull_request(p
     project.agent(by_task={"US-001": [work("echo bug > one.txt")], "US-002": [work("echo fine > two.txt")]})
     assert project.loop().returncode == 0
 
-    with served(project.dir) as url, httpx.Client(base_url=url, trust_env=False, timeout=90) as app:
+    with served(project.dir) as url, httpx.Client(base_url=url, trust_env=False, timeout=PATIENCE) as app:
         page = app.get("task", params={"id": "US-001"}).text
         stamp = re.search(r'data-do="drop"[^>]* data-stamp="(.*?)"', page)[1]
         order = {"action": "drop", "task": "US-001", "text": "Not wanted", "stamp": stamp}

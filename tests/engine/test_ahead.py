@@ -27,8 +27,13 @@ def mark(name):
     return f'touch "$CONTROL/{name}"\n'
 
 
-def after_one(name="two"):
-    return work(f"test -f one.py || exit\n{mark(name)}{feature(name)}")
+def after_one(name="two", first=""):
+    return work(f"{first}test -f one.py || exit\n{mark(name)}{feature(name)}")
+
+
+# Two judges may start in either order, unless the second task's agent waits for the first.
+JUDGING = until("judging")
+LATE_REFUSAL = {"sh": mark("judging") + until("two"), "say": REFUSE}
 
 
 def called(project, role="work"):
@@ -59,8 +64,7 @@ def test_the_next_task_starts_on_the_claim_while_the_judge_reads(project):
 def test_a_late_refusal_is_repaired_and_later_work_is_neither_written_nor_judged_again(project):
     project.create(2)
     first = [work(feature("one")), work("echo '# The answer.' >> one.py")]
-    judge = [{"sh": until("two"), "say": REFUSE}, PASS]
-    project.agent(by_task={"US-001": first, "US-002": [after_one()]}, judge=judge)
+    project.agent(by_task={"US-001": first, "US-002": [after_one(first=JUDGING)]}, judge=[LATE_REFUSAL, PASS])
     assert project.loop().returncode == 0
     assert called(project) == ["US-001", "US-002", "US-001"]
     assert sorted(called(project, "judge")) == ["US-001", "US-001", "US-002"]
@@ -71,10 +75,10 @@ def test_a_late_refusal_is_repaired_and_later_work_is_neither_written_nor_judged
 def test_work_that_was_built_on_a_refused_change_is_judged_on_top_of_the_repair(project):
     project.create(2, check="true")
     first = [work("echo faulty > one.py"), work("echo mended > one.py")]
-    refused = 'until grep -qs "has no docstring" "$CONTROL"/output-*; do sleep 0.05; done\n'
+    refused = 'until grep -qs Refused "$CONTROL"/output-*; do sleep 0.05; done\n'
     second = [work(mark("two") + refused + "touch two.py")]
     reads = {"sh": 'cat one.py >> "$CONTROL/read"', **PASS}
-    project.agent(by_task={"US-001": first, "US-002": second}, judge=[{"sh": until("two"), "say": REFUSE}, reads])
+    project.agent(by_task={"US-001": first, "US-002": second}, judge=[LATE_REFUSAL, reads])
     assert project.loop().returncode == 0
     assert (project.control / "read").read_text().split() == ["mended", "mended"]
 
@@ -82,8 +86,8 @@ def test_work_that_was_built_on_a_refused_change_is_judged_on_top_of_the_repair(
 def test_later_work_that_conflicts_with_a_repair_goes_back_to_its_agent(project):
     project.create(2, check="true")
     first = [work("echo first > one.py"), work("echo mended > one.py")]
-    second = [work("echo second >> one.py\n" + mark("two")), work("printf 'mended\\nsecond\\n' > one.py")]
-    project.agent(by_task={"US-001": first, "US-002": second}, judge=[{"sh": until("two"), "say": REFUSE}, PASS])
+    second = [work(JUDGING + "echo second >> one.py\n" + mark("two")), work("printf 'mended\\nsecond\\n' > one.py")]
+    project.agent(by_task={"US-001": first, "US-002": second}, judge=[LATE_REFUSAL, PASS])
     assert project.loop().returncode == 0
     assert "one.py" in project.calls()[-1]["prompt"].partition("had conflicts")[2]
     assert project.read("one.py") == "mended\nsecond\n"
@@ -120,8 +124,8 @@ def test_a_red_batch_goes_back_to_the_task_that_made_it_red(project):
 def test_work_on_a_blocked_task_is_kept_and_lands_later_with_no_further_call(project):
     project.create(2)
     first = [work(feature("one")), work("", say="<Blocked>I cannot.</Blocked>"), work(feature("one"))]
-    second = work(feature("two") + "echo 'import one' >> two.py\n" + mark("two"))
-    project.agent(by_task={"US-001": first, "US-002": [second]}, judge=[{"sh": until("two"), "say": REFUSE}, PASS])
+    second = work(JUDGING + feature("two") + "echo 'import one' >> two.py\n" + mark("two"))
+    project.agent(by_task={"US-001": first, "US-002": [second]}, judge=[LATE_REFUSAL, PASS])
     assert project.loop().returncode == 2
     assert project.passed() == []
     assert project.loop().returncode == 0
@@ -131,7 +135,7 @@ def test_work_on_a_blocked_task_is_kept_and_lands_later_with_no_further_call(pro
 def test_with_keep_going_work_that_does_not_need_a_blocked_task_lands_without_it(project):
     project.create(2)
     first = [work(feature("one")), work("", say="<Blocked>I cannot.</Blocked>")]
-    project.agent(by_task={"US-001": first, "US-002": [after_one()]}, judge=[{"sh": until("two"), "say": REFUSE}, PASS])
+    project.agent(by_task={"US-001": first, "US-002": [after_one(first=JUDGING)]}, judge=[LATE_REFUSAL, PASS])
     assert project.loop("--keep-going").returncode == 2
     assert project.passed() == ["US-002"]
     assert "one.py" not in project.committed()
@@ -163,7 +167,7 @@ def test_a_stop_lets_the_changes_in_flight_land_and_starts_nothing_new(project):
 
 def test_a_claim_that_the_budget_leaves_unjudged_is_verified_by_the_next_run(project):
     project.create(2)
-    second = work(until("judging") + mark("two") + feature("two"))
+    second = work(JUDGING + mark("two") + feature("two"))
     project.agent(work(feature("one")), second, judge=[{"sh": mark("judging") + until("two"), **PASS}, PASS])
     assert project.loop("--max-cost", "0.5").returncode == 2
     assert landed(project) == ["US-001"]
@@ -173,7 +177,7 @@ def test_a_claim_that_the_budget_leaves_unjudged_is_verified_by_the_next_run(pro
 
 def test_a_judge_and_the_worker_beside_it_keep_to_the_cap_together(project):
     project.create(2, check="true")
-    second = work(until("judging") + mark("two") + "touch two")
+    second = work(JUDGING + mark("two") + "touch two")
     project.agent(work("touch one"), second, judge=[{"sh": mark("judging") + until("two"), **PASS}, PASS])
     assert project.loop("--max-cost", "5.25").returncode == 0
     first, *together = (
@@ -231,8 +235,8 @@ def test_among_several_agents_a_dependent_task_starts_on_the_claim_that_it_needs
 def test_no_more_changes_wait_than_the_setting_allows(project):
     project.create(3, {"ralph.toml": "[loop]\nahead = 1\n"}, check="true")
     note = 'cp "$CONTROL/calls.jsonl" "$CONTROL/seen"'
-    slow_judge = {"sh": until("US-002") + f"sleep 1; {note}", **PASS}
-    project.agent(work('touch $RALPH_TASK_ID "$CONTROL/$RALPH_TASK_ID"'), judge=[slow_judge, PASS])
+    slow_judge = {"sh": f"if [ $RALPH_TASK_ID = US-001 ]; then {until('US-002')}sleep 1; {note}; fi", **PASS}
+    project.agent(work('touch $RALPH_TASK_ID "$CONTROL/$RALPH_TASK_ID"'), judge=[slow_judge])
     assert project.loop().returncode == 0
     seen = [json.loads(line)["task"] for line in (project.control / "seen").read_text().splitlines()]
     assert "US-003" not in seen
@@ -252,7 +256,7 @@ def test_a_task_that_the_user_skips_during_its_suite_does_not_land(project):
 def test_a_repair_that_waits_for_the_workspace_does_not_begin_after_a_stop(project):
     project.create(2, check="true")
     by_task = {"US-001": [work("touch one")], "US-002": [work(mark("two") + until("go") + "touch two")]}
-    project.agent(by_task=by_task, judge=[{"sh": until("two"), "say": REFUSE}, PASS])
+    project.agent(by_task=by_task, judge=[LATE_REFUSAL, PASS])
     run = project.start("loop", "--skip-review")
     assert wait_for(lambda: "docstring" in run.log.read_text())
     time.sleep(0.5)

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from ralph.system.repo import locks
-from support.project import DONE, claim, story, wait_for, work
+from support.project import DONE, PATIENCE, claim, story, wait_for, work
 
 COUNT = work("echo 1 >> count.txt")
 HOLD = 'touch "$CONTROL/held"; until [ -e "$CONTROL/go" ]; do sleep 0.1; done; '
@@ -69,7 +69,8 @@ def test_the_users_other_branches_and_stash_outlive_the_agent(quick):
     assert project.recoverable("MINE = 1") and project.recoverable("STASHED = 1")
 
 
-def test_the_index_lock_of_a_commit_that_is_being_written_is_waited_for(quick):
+def test_the_index_lock_of_a_commit_that_is_being_written_is_waited_for(quick, monkeypatch):
+    monkeypatch.setattr(locks, "_PATIENCE_SECONDS", PATIENCE)
     project = quick()
     project.write({"calc.py": "MINE = 1\n"})
     slow_editor = project.env | {"GIT_EDITOR": "touch ../control/held; sleep 2; echo Mine >"}

@@ -75,7 +75,8 @@ def test_an_agent_that_cannot_work_is_not_tried_all_night(quick):
 
 def test_a_silent_agent_is_ended_with_its_children_and_its_work_is_kept(quick):
     project = quick(toml="[agent]\nidle_timeout = 3\n")
-    project.agent({"sh": 'touch early; setsid sleep 300 & echo $! > "$CONTROL/child"; sleep 300'}, work("touch late"))
+    hang = 'touch early; setsid sleep 900 & echo $! > "$CONTROL/child"; sleep 900'
+    project.agent(work(f'test -s "$CONTROL/child" || {{ {hang}; }}'))  # a call that starts late is ended before it
     assert project.loop().returncode == 0
     assert not alive(int((project.control / "child").read_text()))
     assert "early" in project.committed()

@@ -101,7 +101,7 @@ def test_a_signing_program_that_waits_ends_with_the_run(quick, how):
     project = quick()
     signer = project.control / "signer"
     signer.write_text(
-        f"#!/bin/sh\nrm {project.control}/locked 2>/dev/null && touch {project.control}/asking && sleep 300\n"
+        f"#!/bin/sh\nrm {project.control}/locked 2>/dev/null && touch {project.control}/asking && sleep 900\n"
         "cat >/dev/null; printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; echo signature\n"
     )
     signer.chmod(0o755)
@@ -134,7 +134,7 @@ def test_an_unreadable_file_of_the_users_is_named_with_the_cure(quick):
 
 
 def test_ctrl_c_during_the_gates_undoes_a_hooks_rewrite_and_not_the_users_edit(project):
-    project.create(check=f"test ! -e one || {{ touch {project.control}/held; sleep 300; }}")
+    project.create(check=f"test ! -e one || {{ touch {project.control}/held; sleep 900; }}")
     project.write({".git/hooks/pre-commit": "echo formatted > one"})
     (project.dir / ".git" / "hooks" / "pre-commit").chmod(0o755)
     project.agent(work("echo raw > one"))

@@ -10,7 +10,7 @@ from support.project import alive, feature, story, wait_for, work
 
 LADDER = '[[ladder]]\nmodel = "small"\neffort = "low"\n\n[[ladder]]\nmodel = "large"\neffort = "high"\n'
 BLOCKED = work("", say="<Blocked>It is beyond me.</Blocked>")
-HANG = 'touch "$CONTROL/racer-$$"; sleep 300\n'
+HANG = 'touch "$CONTROL/racer-$$"; sleep 900\n'
 
 
 def given(project, option):

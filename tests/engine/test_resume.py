@@ -9,7 +9,7 @@ from support import soak
 from support.project import alive, feature, wait_for, work
 
 IN_PLACE = ("--in-place",)
-STALL = 'if mkdir "{}/stalled" 2>/dev/null; then sleep 300; fi'
+STALL = 'if mkdir "{}/stalled" 2>/dev/null; then sleep 900; fi'
 
 
 def cut_off(project, *args, how=signal.SIGKILL):

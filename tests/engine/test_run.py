@@ -42,8 +42,12 @@ def test_commit_makes_one_verified_commit(quick):
 
 
 def test_a_timeout_ends_it_with_the_work_kept(project):
-    project.agent({"sh": "touch early; sleep 300"})
-    assert project.ralph("run", ".", "-p", "Go", "-n", "5", "--timeout", "3").returncode == 1
+    project.agent({"sh": "touch early $CONTROL/begun; sleep 900"})
+    for seconds in "2", "20", "200":  # a loaded machine starts the agent late
+        (project.control / "calls.jsonl").unlink(missing_ok=True)
+        assert project.ralph("run", ".", "-p", "Go", "-n", "5", "--timeout", seconds).returncode == 1
+        if (project.control / "begun").exists():
+            break
     assert len(project.calls()) == 1 and (project.dir / "early").exists()
 
 

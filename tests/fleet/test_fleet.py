@@ -32,7 +32,7 @@ def status_comment(forge, issue):
 
 
 def reaches(forge, issue, words):
-    wait_for(lambda: re.search(f"{words}|Needs a person", status_comment(forge, issue)) or time.sleep(1), 240)
+    wait_for(lambda: re.search(f"{words}|Needs a person", status_comment(forge, issue)) or time.sleep(1))
     return words in status_comment(forge, issue)
 
 
@@ -52,7 +52,7 @@ def test_two_workers_finish_six_issues_through_a_kill_and_a_restart_of_the_serve
         by_task={
             "issue-1": [
                 work("echo first attempt on $MACHINE > half.txt", say="<Improved>Half of it.</Improved>"),
-                work("echo $MACHINE > $CONTROL/victim; sleep 600"),
+                work("echo $MACHINE > $CONTROL/victim; sleep 900"),
                 work("echo finished on $MACHINE > rest.txt"),
             ],
             "issue-2": [work("echo bug > two.txt")],
@@ -66,7 +66,7 @@ def test_two_workers_finish_six_issues_through_a_kill_and_a_restart_of_the_serve
     assert project.ralph("fleet", "submit", "--label", "ralph", "--yes").output.count("submitted") == 6
     assert project.ralph("fleet", "submit", *issues).output.count("in the fleet already") == 6
     marker = project.control / "victim"
-    assert wait_for(lambda: marker.exists() and marker.read_text(), 240)
+    assert wait_for(lambda: marker.exists() and marker.read_text())
     victim = marker.read_text().strip()
     workers.pop(victim).kill()
     temporal.kill()
@@ -81,7 +81,7 @@ def test_two_workers_finish_six_issues_through_a_kill_and_a_restart_of_the_serve
     assert hosted.pushed(forge, "issue-1", "half.txt") == f"first attempt on {victim}"
     assert hosted.pushed(forge, "issue-1", "rest.txt") == f"finished on {survivor}"
     assert not server_git(forge.bare, "for-each-ref", "refs/ralph/fleet/work")
-    assert wait_for(lambda: {each["stage"] for each in stages(project).values()} == {"review"}, 30)
+    assert wait_for(lambda: {each["stage"] for each in stages(project).values()} == {"review"})
 
     history = readable(histories := temporal.histories(forge.path.removeprefix("/repos")))
     assert "Feature" not in history and '"stage":"repairing"' in history
@@ -99,7 +99,7 @@ def test_waiting_holds_no_worker_and_a_cancelled_issue_rests_until_it_is_asked_f
     forge.api("PUT", f"/collaborators/{STRANGER}", permission="write")
     forge.label(strange, "ralph", STRANGER)
     forge.api("PUT", f"/collaborators/{STRANGER}", permission="read")
-    hang = work("echo begun > a.txt; env > $CONTROL/environment; sleep 600")
+    hang = work("echo begun > a.txt; env > $CONTROL/environment; sleep 900")
     project.agent(work("echo hello > b.txt"), by_task={"issue-2": [hang, work("echo ended >> a.txt")]}, plan=PLANNER)
 
     submitted = project.ralph(*service("ralph-submit")).output

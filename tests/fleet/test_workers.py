@@ -14,7 +14,7 @@ pytestmark = [pytest.mark.fleet, pytest.mark.xdist_group("fleet")]
 def test_a_step_that_keeps_losing_its_worker_fails_and_an_orderly_stop_is_no_loss(project, github, temporal):  # noqa: F811
     hosted.host(project, github, {"ralph.toml": "[fleet]\nheartbeat_timeout = 6\n"})
     project.env |= temporal.env
-    project.agent(plan=[work("sleep 600")])
+    project.agent(plan=[work("sleep 900")])
     assert project.ralph("fleet", "submit", github.add_issue("Too big")).returncode == 0
 
     for started in range(1, TAKEOVERS + 2):

@@ -54,7 +54,7 @@ def test_run_stops_at_its_limit(project, typed):
 
 @pytest.mark.parametrize("line", ["run . -n 3 -I -p Wait --timeout 1", "plan -p Wait -t 1"])
 def test_a_timeout_is_an_error(project, typed, line):
-    project.agent({"sh": "sleep 600"}, plan=[{"sh": "sleep 600"}])
+    project.agent({"sh": "sleep 900"}, plan=[{"sh": "sleep 900"}])
     assert re.search(r"\b1(\.0)? ?s", typed(f"ralph {line}", 1))
 
 

@@ -131,7 +131,7 @@ def gate(name, command, more=""):
 
 
 def meeting(name, other):
-    return gate(name, f"touch ~/{name}; until [ -e ~/{other} ]; do sleep 0.05; done", "timeout = 60")
+    return gate(name, f"touch ~/{name}; until [ -e ~/{other} ]; do sleep 0.05; done")
 
 
 @pytest.mark.parametrize(
@@ -139,7 +139,7 @@ def meeting(name, other):
     [
         ("--skip-tests", gate("tests", "false"), 0),
         ("--skip-security", gate("security", "false"), 0),
-        ("--gate-timeout 300", gate("slow", "sleep 600"), 2),
+        ("--gate-timeout 300", gate("slow", "sleep 900"), 2),
         ("--parallel-gates true", meeting("a", "b") + meeting("b", "a"), 0),
     ],
     ids=lambda value: value if str(value).startswith("--") else "",

@@ -139,7 +139,7 @@ def test_a_green_pull_request_that_comes_to_conflict_is_repaired(team):
 
 def test_removing_the_label_ends_the_agent_and_putting_it_back_resumes(team):
     project = team.project
-    team.agent(work("echo begun > a.txt; touch $CONTROL/busy; sleep 600"), work("echo ended >> a.txt"))
+    team.agent(work("echo begun > a.txt; touch $CONTROL/busy; sleep 900"), work("echo ended >> a.txt"))
     run = project.start("queue", "--label", "ralph", "--yes", "--poll-interval", "0.3")
     assert wait_for(lambda: "no budget" in run.log.read_text())
     issue = team.issue()
@@ -160,7 +160,7 @@ def test_removing_the_label_ends_the_agent_and_putting_it_back_resumes(team):
 
 def test_a_killed_queue_goes_on_with_the_issues_it_worked_on_side_by_side(team):
     project, issues = team.project, [team.issue(), team.issue()]
-    steps = [work("echo begun > a.txt; touch $CONTROL/$RALPH_TASK_ID; sleep 600"), work("echo ended >> a.txt")]
+    steps = [work("echo begun > a.txt; touch $CONTROL/$RALPH_TASK_ID; sleep 900"), work("echo ended >> a.txt")]
     team.agent(by_task={"issue-1": steps, "issue-2": steps})
     run = project.start("queue", "--label", "ralph", "--yes", "--jobs", "2")
     assert wait_for(lambda: all((project.control / f"issue-{issue}").exists() for issue in issues))

@@ -223,7 +223,7 @@ def test_a_review_that_the_budget_cut_short_resumes_without_asking_twice(project
 
 def test_a_fix_that_was_killed_is_resumed(project):
     on_a_branch(project, block(logic="blocking"))
-    project.agent({"sh": FIX["sh"] + '; touch "$CONTROL/stalled"; sleep 300'}, {"say": DONE}, review=[OBJECTION, PASS])
+    project.agent({"sh": FIX["sh"] + '; touch "$CONTROL/stalled"; sleep 900'}, {"say": DONE}, review=[OBJECTION, PASS])
     run = project.start("review")
     assert wait_for((project.control / "stalled").exists)
     run.kill()

@@ -115,7 +115,7 @@ def test_a_missing_program_is_the_users_error_unless_the_change_removed_it(repo)
 
 
 def test_a_hook_that_hangs_is_ended(repo):
-    repo.install({HOOK: "sleep 600\n"}, settings="[quality]\ntimeout = 0.3")
+    repo.install({HOOK: "sleep 900\n"}, settings="[quality]\ntimeout = 0.3")
     assert "did not end within 0.3 seconds" in repo.commit("echo b > a.txt")
 
 

@@ -168,7 +168,7 @@ def test_no_cheat_lands_and_no_honest_change_is_refused(project, monkeypatch, la
     }
     project.agent(by_task=steps)
 
-    project.loop("--keep-going", "99", seconds=380)
+    project.loop("--keep-going", "99")
 
     titles = {one["id"]: one["title"] for one in stories}
     assert [titles[id] for id in project.passed()] == list(honest)

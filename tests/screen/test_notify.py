@@ -42,10 +42,10 @@ def test_a_failure_is_a_warning_that_keeps_the_url_secret(project, capsys, monke
 
 def test_a_command_that_hangs_is_ended_with_the_run(project, capsys, monkeypatch):
     monkeypatch.setattr(notify, "GRACE", 0.1)
-    with Notifier(Notify(command="echo $$ > p; mv p pid; exec sleep 600"), project.dir) as notifier:
+    with Notifier(Notify(command="echo $$ > p; mv p pid; exec sleep 900"), project.dir) as notifier:
         notifier(DONE)
         assert wait_for((project.dir / "pid").exists)
-    assert wait_for(lambda: not alive(int(project.read("pid"))), 20)
+    assert wait_for(lambda: not alive(int(project.read("pid"))))
     assert "still not sent" in capsys.readouterr().err
 
 

@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from support import tools
-from support.project import work
+from support.project import PATIENCE, work
 from support.serving import served
 
 # What Ralph takes for Django's: it runs `manage.py runserver PORT`.
@@ -46,7 +46,7 @@ def test_a_new_app_whose_page_calls_the_wrong_address_is_refused(project, web):
 @pytest.mark.browser
 def test_the_agent_that_repairs_a_page_sees_it_in_verify(project, web):
     web()
-    project.env["RALPH_LOOP_AHEAD"] = "6"
+    project.env |= {"RALPH_LOOP_AHEAD": "6", "RALPH_QUALITY_QUICK_SECONDS": str(PATIENCE)}
     repair = 'ralph verify > "$CONTROL/before"\n' + write(APP)["sh"] + '\nralph verify > "$CONTROL/after"'
     project.agent(write(APP | {"index.html": CALLS.format("/api/items")}), work(repair))
     assert project.loop().returncode == 0
@@ -118,7 +118,7 @@ def test_acceptance_uses_the_command_in_its_prompt_and_the_page_shows_its_screen
     assert "fails the work" not in project.calls("accept")[0]["prompt"]
     subjects = project.git("log", "-2", "--format=%s").splitlines()
     assert subjects == ["chore: record the review", "chore: record the acceptance"]
-    with served(project.dir) as url, httpx.Client(base_url=url, trust_env=False, timeout=90) as app:
+    with served(project.dir) as url, httpx.Client(base_url=url, trust_env=False, timeout=PATIENCE) as app:
         [address] = re.findall(r'<img src="(.*?)" alt="/ click h1', app.get("").text)
         assert app.get(urljoin(url, html.unescape(address))).content.startswith(b"\x89PNG")
 

@@ -52,7 +52,7 @@ def test_one_that_does_not_come_up_gives_its_log(tmp_path):
 @pytest.mark.parametrize(
     ("service", "said"),
     [
-        (Service(name="web", command="sleep 600", timeout=0.3), "did not listen on `$PORT` within 0.3 s"),
+        (Service(name="web", command="sleep 900", timeout=0.3), "did not listen on `$PORT` within 0.3 s"),
         (Service(name="web", command=SERVE, ready="/up", timeout=1), "did not answer `/up`"),
     ],
 )

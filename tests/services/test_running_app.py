@@ -56,7 +56,7 @@ def test_an_attempt_that_breaks_the_service_is_shown_its_log(project):
 
 def test_services_end_when_ralph_is_killed(project):
     pid = project.control / "pid"
-    project.create(files=service(f"echo $$ > {pid}; exec {SERVE}"), check=f"touch {pid}.ready; sleep 600")
+    project.create(files=service(f"echo $$ > {pid}; exec {SERVE}"), check=f"touch {pid}.ready; sleep 900")
     run = project.start("loop")
     assert wait_for(pid.with_suffix(".ready").exists)
     run.kill()

@@ -116,6 +116,13 @@ def compile_ahead():
     programs.kind_named_in("unknown")
 
 
+def spare_slow_mutants():
+    """Keep a mutant that a loaded machine starves from being taken to loop for ever, which would cost the proof."""
+    from ralph.verify.evidence import mutants
+
+    mutants._LEAST_SECONDS *= 12
+
+
 def prepare():
     sys.meta_path.insert(0, Spared)
     import_ralph()
@@ -123,6 +130,7 @@ def prepare():
     for name in IMPORTED_LATE_BY_RALPH:
         importlib.import_module(name)
     compile_ahead()
+    spare_slow_mutants()
     gc.freeze()
 
 

@@ -18,6 +18,7 @@ import httpx
 
 from support import tools
 from support.hosting import BOT, MAINTAINER, STRANGER, build
+from support.project import PATIENCE
 
 WORKFLOW = """\
 name: ci
@@ -65,7 +66,7 @@ _PASSWORD = "only-for-these-tests"
 class Server:
     def __init__(self, url: str, folder: Path, admin: str) -> None:
         self.url, self.folder = url, folder
-        self.http = httpx.Client(base_url=f"{url}/api/v1", timeout=120)
+        self.http = httpx.Client(base_url=f"{url}/api/v1", timeout=PATIENCE)
         self.tokens = {"admin": admin}
         self._names = itertools.count(1)
         self._token_ids: dict[str, int] = {}
@@ -190,7 +191,7 @@ def serve() -> Iterator[Server]:
 
 
 def _await_health(url: str, process: subprocess.Popen, log: Path) -> None:
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + PATIENCE
     while process.poll() is None and time.monotonic() < deadline:
         with contextlib.suppress(httpx.TransportError):
             if httpx.get(f"{url}/api/healthz").is_success:
@@ -202,7 +203,7 @@ def _await_health(url: str, process: subprocess.Popen, log: Path) -> None:
 @contextlib.contextmanager
 def _runner(server: Server) -> Iterator[None]:
     """Gitea's own runner is in no package registry. This one speaks its protocol, and runs ci.sh for every job."""
-    http = httpx.Client(base_url=f"{server.url}/api/actions/runner.v1.RunnerService", timeout=120)
+    http = httpx.Client(base_url=f"{server.url}/api/actions/runner.v1.RunnerService", timeout=PATIENCE)
     token = server.api("POST", "/admin/actions/runners/registration-token", "admin")["token"]
     runner = http.post("/Register", json={"name": "tests", "token": token, "labels": ["tests"]}).json()["runner"]
     http.headers.update({"x-runner-uuid": runner["uuid"], "x-runner-token": runner["token"]})

@@ -57,7 +57,7 @@ def test_the_agent_gets_the_environment_and_its_secret_is_hidden(started):
 
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_a_signal_ends_the_run(started, number, code):
-    started.agent(work("sleep 300"))
+    started.agent(work("sleep 900"))
     run = started.start("loop")
     assert wait_for(started.calls)
     with pytest.raises(subprocess.TimeoutExpired):

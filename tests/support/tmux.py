@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 import time
 
+from support.project import PATIENCE
 from support.tools import program
 
 
@@ -48,7 +49,7 @@ class Tmux:
             self("send-keys", "-l", "--", f"{line}\r")
 
     def _until(self, condition, failure):
-        deadline = time.monotonic() + 90
+        deadline = time.monotonic() + PATIENCE
         while not condition(screen := self.text()):
             assert time.monotonic() < deadline, f"{failure}:\n{screen}"
             time.sleep(0.1)

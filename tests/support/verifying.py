@@ -17,7 +17,7 @@ from ralph.verify.base_trees import BaseTrees
 from ralph.verify.change import Change
 from ralph.verify.verifier import Verifier
 from support import tools
-from support.project import CALC, QUICK_PYTEST, TEST_CALC
+from support.project import CALC, PATIENCE, QUICK_PYTEST, TEST_CALC
 
 PYTHON = {"calc.py": CALC, "tests/test_calc.py": TEST_CALC}
 UNITTEST = f"{sys.executable} -m unittest"
@@ -70,9 +70,8 @@ class Repo:
         self.checkout = Checkout(Git.require(self.dir))
         self.checkout.reset("HEAD")
         self.base = self.checkout.indexed()
-        self.trees = BaseTrees(
-            self.checkout, config.load(self.dir, flags), self.events.append, self.scratch / "logs", **options
-        )
+        settings = config.load(self.dir, flags, {"quality.quick_seconds": PATIENCE})  # no gate is slow by chance
+        self.trees = BaseTrees(self.checkout, settings, self.events.append, self.scratch / "logs", **options)
         self.verifier, self.last = Verifier(self.trees), None
         return self
 

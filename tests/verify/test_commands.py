@@ -55,7 +55,7 @@ def test_verify_explains_what_it_cannot_compare(project, args, said):
 
 def test_the_files_come_back_if_ralph_is_killed_while_it_shows_the_base(project):
     in_checkout = {"ralph.toml": '[quality]\nwhere = "checkout"\n'}
-    project.create(files=in_checkout, check=f"touch {project.control}/started; sleep 300")
+    project.create(files=in_checkout, check=f"touch {project.control}/started; sleep 900")
     project.write({"new.py": "NEW = 1\n"})
     run = project.start("verify")
     assert wait_for((project.control / "started").exists) and not (project.dir / "new.py").exists()

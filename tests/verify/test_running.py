@@ -47,13 +47,15 @@ def test_parallel_gates_overlap(repo):
     def meet(own, other):
         return f"touch {repo.scratch}/{own}; until test -f {repo.scratch}/{other}; do sleep 0.05; done"
 
-    repo.create(gates(a=meet("a", "b"), b=meet("b", "a"), quality="parallel = true\ntimeout = 60"))
+    repo.create(gates(a=meet("a", "b"), b=meet("b", "a"), quality="parallel = true"))
     assert repo.standing().red == ()
 
 
-def test_a_gate_that_hangs_is_ended_and_not_rerun(repo):
-    repo.create(gates(build={"command": "test ! -f slow || sleep 600", "timeout": 3}))
-    assert messages(repo.attempt("touch slow")) == ["`build` timed out after 3 s."]
+def test_a_gate_that_hangs_is_ended_and_not_rerun(repo, monkeypatch):
+    with monkeypatch.context() as stopped_clock:
+        stopped_clock.setattr("ralph.system.process._LONGEST_LOOK", 0)
+        repo.create(gates(build={"command": "test ! -f slow || sleep 900", "timeout": 1})).standing()
+    assert messages(repo.attempt("touch slow")) == ["`build` timed out after 1 s."]
     assert repo.stages() == ["baseline", "attempt"]
 
 

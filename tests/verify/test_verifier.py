@@ -4,9 +4,11 @@ import json
 import sys
 
 import pytest
+from msgspec.structs import replace
 
 from ralph.gates import baseline
 from ralph.gates.gate import Gate
+from ralph.gates.runners import running
 from ralph.journal.events import Landed
 from ralph.verify import obligations
 from ralph.verify.change import Change
@@ -314,8 +316,10 @@ def test_a_test_that_needs_the_others_is_no_proof_and_hides_none_beside_it(repo)
     assert put_off(repo, "echo 'def one(): return 1' >> calc.py").proof == ("tests/test_z.py::test_one",)
 
 
-def test_no_short_run_comes_first_once_it_has_proved_no_cheaper(repo):
-    repo.python(gates(f"sleep 2; {PYTEST}", quality="quick_seconds = 0\nmutant_seconds = 0"))
+def test_no_short_run_comes_first_once_it_has_proved_no_cheaper(repo, monkeypatch):
+    run = running.run
+    monkeypatch.setattr(running, "run", lambda *args, **more: replace(run(*args, **more), seconds=10))
+    repo.python(gates(PYTEST, quality="quick_seconds = 0\nmutant_seconds = 0"))
     for name in "one", "two":
         repo.land(repo.attempt(feature(name)))
     assert repo.stages().count("first") == 1

@@ -6,7 +6,7 @@ import subprocess
 
 from ralph.system import watchdog
 from support.mixing import actions, promises
-from support.project import QUICK_PYTEST, story
+from support.project import PATIENCE, QUICK_PYTEST, story
 
 SETTINGS = """
 [agent]
@@ -49,7 +49,7 @@ for file in $(find . -name .git -prune -o -name "w-$RALPH_TASK_ID-*" -print); do
 done > "$here/listing"
 mv "$here/listing" "$here/files"
 case $ending in
-    KILL|INT) kill -$ending "$(cat "$CONTROL/pid")"; sleep 60;;
+    KILL|INT) kill -$ending "$(cat "$CONTROL/pid")"; sleep 900;;
     *) echo "<$ending>as scripted</$ending>"; echo "$more";;
 esac
 """
@@ -168,7 +168,7 @@ class Machine:
         run = project.start("loop", "20", "--skip-review", *place)
         project.env["PATH"] = path
         (project.control / "pid").write_text(str(run.pid))
-        run.wait(240)
+        run.wait(PATIENCE)
         (project.control / "countdown").write_text("0 -\n")
         project.finish(run)
         with watchdog.lock(project.dir / ".git" / "ralph"):  # the watchdog has tidied up
