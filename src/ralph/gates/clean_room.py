@@ -75,8 +75,8 @@ class _Room(Struct):
 
     def tidy(self) -> Traces:
         root, extra = self.place.root, self.subject.extra
-        is_changed, others = self.place.inspect()
-        rewrites = self.place.put_back(self.subject.tree) if is_changed else []
+        changed, others = self.place.checkout.scan("--directory")
+        rewrites = self.place.put_back(self.subject.tree) if changed else []
         local_files.place(root, extra)
         left_files = any(not artifacts.is_remade(root, path) for path in others if path not in self._others)
         self._others = set(others)

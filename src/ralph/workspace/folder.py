@@ -38,7 +38,6 @@ class Folder:
         self.repository = OwnRepository(self.root, source.git)
         self.own = self.repository.git  # as programs in the folder see it
         self._source = source.git
-        self._has_reftable = (source.git.common / "reftable").is_dir()
         self._head: str | None = None
         self._shown = ""
         self._is_collected = False  # the last snapshot has all that was done here
@@ -54,11 +53,6 @@ class Folder:
         except OSError:  # a full disk, to which half a folder is of no use
             self.discard()
             raise
-
-    def inspect(self) -> tuple[bool, list[str]]:
-        """Tell whether a file of the tree has been changed, and list what is there besides."""
-        changed, others = self.checkout.scan("--directory")
-        return bool(changed), others
 
     def changed(self) -> list[str]:
         """List the tree's files that have been edited or removed. New files do not count."""
@@ -98,8 +92,6 @@ class Folder:
         return self.checkout.changes(tree, self.checkout.indexed())
 
     def _show(self, tree: str, head: str, branch: str) -> list[str]:
-        if self._head is None:
-            self._create()
         self.root.mkdir(parents=True, exist_ok=True)
         if head != self._head:
             self._set_head(head)
@@ -115,19 +107,19 @@ class Folder:
                 _forget_old_bytecode(self.root / path)
         return others
 
-    def _create(self) -> None:
-        directory = self.checkout.git.dir
-        files.write(directory / "commondir", f"{self._source.common}\n")
-        files.write(directory / "HEAD", "ref: refs/heads/.invalid\n" if self._has_reftable else "ref: refs/unborn\n")
-        if self._has_reftable:
-            (directory / "reftable").mkdir(exist_ok=True)
-        lend_keys(self._source, directory)
-
     def _set_head(self, head: str) -> None:
-        if head and self._has_reftable:
-            self.checkout.git("update-ref", "--no-deref", "HEAD", head)
-        elif head:
-            files.write(self.checkout.git.dir / "HEAD", f"{head}\n")
+        """Point the outer git directory at a commit. The first use in a run makes that directory."""
+        directory = self.checkout.git.dir
+        if self._head is None:
+            files.write(directory / "commondir", f"{self._source.common}\n")
+            lend_keys(self._source, directory)
+        if (self._source.common / "reftable").is_dir():
+            files.write(directory / "HEAD", "ref: refs/heads/.invalid\n")
+            (directory / "reftable").mkdir(exist_ok=True)
+            if head:
+                self.checkout.git("update-ref", "--no-deref", "HEAD", head)
+        else:
+            files.write(directory / "HEAD", f"{head or 'ref: refs/unborn'}\n")
         self._head = head
 
 

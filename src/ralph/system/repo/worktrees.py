@@ -32,7 +32,7 @@ def add(git: Git, path: Path, start: str, branch: str) -> Git:
         git("worktree", "add", "--quiet", "--no-checkout", *where)
     added = Git.require(path)
     added("read-tree", "--reset", "-u", "HEAD")
-    submodules.populate(added, git, added.tree("HEAD"))
+    submodules.populate(added, git, added.head()[0])
     return added
 
 

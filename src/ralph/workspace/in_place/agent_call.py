@@ -16,7 +16,6 @@ from ralph.system import artifacts, files
 from ralph.system.files import FileName, StateFile
 from ralph.system.repo import index, kept, position
 from ralph.system.repo.checkout import Checkout
-from ralph.system.repo.git import Git
 from ralph.system.repo.hook_files import HookFiles
 from ralph.system.repo.position import Position
 from ralph.workspace import adoption
@@ -30,10 +29,10 @@ class CallStart(Struct):
     """A checkout as an agent got it."""
 
     purpose: str
-    position: Position | None
     foreign: list[FileName]
     protected: list[FileName]  # the user's untracked files
     pinned: Pinned
+    position: Position | None = None
     hooks: HookFiles | None = None
     ignored: list[FileName] = []  # the user's ignored files
     untracked: list[FileName] = []  # files that the attempt has stopped tracking
@@ -48,7 +47,7 @@ class CallStart(Struct):
 class AgentCall:
     def __init__(self, checkout: Checkout) -> None:
         self.checkout = checkout
-        self.git = checkout.git if checkout.is_user_repo else checkout.host  # the repository that the agent sees
+        self.git = checkout.host or checkout.git  # the repository that the agent sees, if it sees any
         self.result = StateFile(checkout.state / "returned", CallResult)  # until the caller has dealt with it
         self._start = StateFile(checkout.state / "loan", CallStart)
 
@@ -61,7 +60,6 @@ class AgentCall:
         saved = backups.save(checkout, loose)
         start = CallStart(
             purpose=purpose,
-            position=None,
             foreign=list(checkout.foreign),
             protected=saved.untracked,
             pinned=checkout.contents(checkout.pinned),
@@ -70,13 +68,13 @@ class AgentCall:
             untracked=list(untracked),
             began=time.time() - _CLOCK_SLACK,
         )
-        if self.git:
+        if checkout.is_user_repo or checkout.host:
             position.save_index(self.git)
             start.position = position.look(self.git)
             start.has_private_refs = private_refs.suits(self.git)
         self._start.put(start)
         index.stage(checkout.git, dict.fromkeys(untracked))  # the agent sees them as it left them
-        if self.git and start.has_private_refs:
+        if start.has_private_refs:
             private_refs.enter(self.git)
 
     def look(self, scratch: Path) -> Checkout:
@@ -93,7 +91,7 @@ class AgentCall:
         checkout = self.checkout
         if start is None:
             return None
-        if self.git and start.has_private_refs:
+        if start.has_private_refs:
             private_refs.leave(self.git)
         checkout.foreign.add(start.foreign)
         checkout.pinned |= set(start.pinned)
@@ -102,8 +100,8 @@ class AgentCall:
             self._decide_what_is_tracked(start)
             self._start.put(start)
         result = CallResult(start.purpose, untracked=start.untracked, moved=start.moved)
-        if self.git and start.position:
-            self._restore_git(self.git, start.position, start, result)
+        if start.position:
+            self._restore_git(start.position, start, result)
         result.notices = start.notices
         result.warnings = start.warnings
         self._restore_files(start, result)
@@ -114,14 +112,13 @@ class AgentCall:
             else:
                 files.write(checkout.root / path, before)
         self._start.clear()
-        if self.git:
-            private_refs.discard(self.git)
+        private_refs.discard(self.git)
         return result
 
     def end_late(self, *, keep_commits: bool) -> None:
         """End a call that outlived the watchdog too, as in a power cut. The user may have been here since."""
         start = self._start.get()
-        if start and self.git and not start.has_private_refs and (before := start.position):
+        if start and not start.has_private_refs and (before := start.position):
             now = position.look(self.git)
             if (now.branch, now.commit) != (before.branch, before.commit):
                 if not keep_commits:
@@ -161,7 +158,8 @@ class AgentCall:
         start.foreign = list(checkout.foreign)
         start.is_staging_read = True
 
-    def _restore_git(self, git: Git, before: Position, start: CallStart, result: CallResult) -> None:
+    def _restore_git(self, before: Position, start: CallStart, result: CallResult) -> None:
+        git = self.git
         events = rewinding.since(git, before, private_refs.new_commits(git) if start.has_private_refs else None)
         start.notices += history.keep_new_commits(self.checkout, git, before, events)
         start.warnings += history.warnings(git, before, events)
