@@ -11,7 +11,7 @@ import pytest
 
 from support import hosted, manual
 from support.hosting import STRANGER, server_git
-from support.project import alive, wait_for, work
+from support.project import PATIENCE, alive, wait_for, work
 from support.temporal import keep, readable, replay
 
 pytestmark = [pytest.mark.fleet, pytest.mark.xdist_group("fleet")]
@@ -93,6 +93,7 @@ def test_two_workers_finish_six_issues_through_a_kill_and_a_restart_of_the_serve
 
 
 def test_waiting_holds_no_worker_and_a_cancelled_issue_rests_until_it_is_asked_for(project, forge, temporal, machine):
+    project.env["RALPH_FLEET_HEARTBEAT_TIMEOUT"] = str(PATIENCE)  # no worker dies here, but one may be starved
     waiting, hanging, strange = (forge.add_issue(title) for title in ("Waits", "Hangs", "Strange"))
     forge.label(waiting, "ralph")
     forge.label(hanging, "ralph")

@@ -13,8 +13,7 @@ DONE = e.RunStopped("complete", "All done.", iterations=1, done=("US-001",), usa
 RECORD = 'printf "%s|%s|%s\\n" "$RALPH_EVENT" "$RALPH_TITLE" "$RALPH_MESSAGE" >> sent'
 
 
-def test_the_command_hears_of_what_matters_once(project, monkeypatch):
-    monkeypatch.setattr(notify, "GRACE", 90)
+def test_the_command_hears_of_what_matters_once(project):
     quiet = [
         e.Waiting("limit", "the same limit, met by another worker", 2e9 + 1),
         e.Waiting("outage", "overloaded", 3e9),
@@ -31,8 +30,7 @@ def test_the_command_hears_of_what_matters_once(project, monkeypatch):
     assert stopped.startswith("stopped|")
 
 
-def test_a_failure_is_a_warning_that_keeps_the_url_secret(project, capsys, monkeypatch):
-    monkeypatch.setattr(notify, "GRACE", 90)
+def test_a_failure_is_a_warning_that_keeps_the_url_secret(project, capsys):
     with Notifier(Notify(command="echo no route >&2; exit 3", urls=("nothing://hunter2",)), project.dir) as notifier:
         notifier(DONE)
     warnings = capsys.readouterr().err

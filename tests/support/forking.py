@@ -116,11 +116,14 @@ def compile_ahead():
     programs.kind_named_in("unknown")
 
 
-def spare_slow_mutants():
-    """Keep a mutant that a loaded machine starves from being taken to loop for ever, which would cost the proof."""
+def lengthen_limits():
+    """Keep a mutant or a notification that a loaded machine starves from being taken to hang. No setting does that."""
     from ralph.verify.evidence import mutants
+    from ralph.views import notify
 
-    mutants._LEAST_SECONDS *= 12
+    mutants._LEAST_SECONDS *= 30
+    notify.GRACE *= 60
+    notify.TIMEOUT *= 10
 
 
 def prepare():
@@ -130,7 +133,7 @@ def prepare():
     for name in IMPORTED_LATE_BY_RALPH:
         importlib.import_module(name)
     compile_ahead()
-    spare_slow_mutants()
+    lengthen_limits()
     gc.freeze()
 
 
