@@ -9,7 +9,7 @@ from ralph.journal.events import Landed
 from ralph.run.task import commits
 from ralph.system.repo import worktrees
 from ralph.system.repo.checkout import Checkout
-from ralph.verify.hooks import record_hooks
+from ralph.verify.hooks import Hooks
 from support import tools
 from support.verifying import Repo
 
@@ -28,7 +28,7 @@ class Hooked(Repo):
         self.sh(f"{setup}\ngit add -A; {commit} -qm Hooks --allow-empty")
         self.checkout.reset("HEAD")
         self.base = self.checkout.indexed()
-        self.hooks = record_hooks(self.checkout, parse(settings.encode()), self.scratch)
+        self.hooks = Hooks(self.checkout, parse(settings.encode()), self.scratch)
         return self
 
     def commit(self, script):
@@ -108,7 +108,7 @@ def test_a_missing_program_is_the_users_error_unless_the_change_removed_it(repo)
     assert "hook failed" in repo.commit("rm guard")
     repo.undo()
     repo.write({HOOK: "no-such-linter\n"})
-    repo.hooks = record_hooks(repo.checkout, parse(b""), repo.scratch)
+    repo.hooks = Hooks(repo.checkout, parse(b""), repo.scratch)
     with pytest.raises(RalphError, match=r"cannot run.*no-such-linter"):
         repo.commit("echo b > a.txt")
     assert (repo.dir / "a.txt").read_text() == "b\n"
@@ -175,7 +175,7 @@ def test_hooks_in_the_config_of_a_newer_git_run_at_a_commit_and_not_from_plumbin
         repo.checkout.git("config", f"hook.{name}.event", event)
         repo.checkout.git("config", f"hook.{name}.command", command)
     repo.checkout.git("config", "hook.off.enabled", "false")
-    repo.hooks = record_hooks(repo.checkout, parse(b""), repo.scratch)
+    repo.hooks = Hooks(repo.checkout, parse(b""), repo.scratch)
     assert repo.commit("echo good > new.txt") == ""
     assert "new.txt:bad" in repo.commit("git config hook.words.command true; echo bad > new.txt")
     assert repo.hooks.message(["Work"]) == ("Work\nTicket: 7", ())
@@ -191,7 +191,7 @@ def test_husky_also_in_a_worktree(repo):
     other = Checkout(worktrees.add(repo.checkout.git, repo.scratch / "other", "HEAD", "other"))
     other.reset("HEAD")
     (other.root / "new.txt").write_text("bad\n")
-    (finding,), _ = record_hooks(other, parse(b""), repo.scratch).pre_commit(repo.base, other.snapshot())
+    (finding,), _ = Hooks(other, parse(b""), repo.scratch).pre_commit(repo.base, other.snapshot())
     assert "found bad" in finding.detail
 
 

@@ -233,6 +233,23 @@ def test_a_merge_keeps_what_was_waived_and_what_was_gained(repo):
     assert merged() == ["tests/test_one.py::test_one, a test of T, does not run or does not pass."]
 
 
+def test_a_merge_that_is_read_again_drops_only_the_findings_that_were_waived(repo):
+    repo.python().standing()
+    repo.write({"tests/test_calc.py": PYTHON["tests/test_calc.py"].split("\n\ndef test_zero")[0]})
+    removed = repo.checkout.snapshot()
+    repo.write({"calc.py": "def add(a, b):\n    return None\n"})
+    broken = repo.checkout.snapshot()
+
+    def found(tree, waived=()):
+        change = Change(repo.base, tree, "T", allowed=frozenset(finding.key for finding in waived))
+        return repo.verifier.confirm(change, "whole", reread=True).findings
+
+    removal, both = found(removed), found(broken)
+    assert {finding.rule for finding in removal} >= {"test-removed", "no-longer-runs"}
+    assert found(removed, removal) == ()
+    assert {finding.rule for finding in found(broken, both)} == {"fails"}
+
+
 @pytest.mark.parametrize(
     ("gate", "landed"),
     [

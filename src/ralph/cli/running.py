@@ -52,7 +52,7 @@ def session(
         with Terminal(common.verbose(), stderr) as terminal, contextlib.ExitStack() as later:
             common.meta()["terminal"] = terminal
             with open_session(folder, command, {**common.flags(), **flags}, [terminal], **options) as opened:
-                opened.subscribe(later.enter_context(Notifier(opened.config.notify, opened.folder)))
+                opened.listeners.append(later.enter_context(Notifier(opened.config.notify, opened.folder)))
                 if command in _LOOPS:
                     settings = {name: value for name, value in os.environ.items() if name.startswith(_RESUMED_SETTINGS)}
                     opened.emit(Invoked(common.meta()["typed"], settings))

@@ -82,8 +82,7 @@ class TopicWorktree(Generic[B_co]):
         """Point the branch, and the files, at a commit. Unfinished work is kept, and later replayed on top."""
         main = self.session.main
         main.settle()
-        if draft := main.drafts.in_place():
-            start.set_aside(self.session, draft.key)
+        start.set_aside(self.session)
         main.advance(Tip(commit, main.git.tree(commit)), why)
 
     def set_up_for(self, *hooks: str) -> None:

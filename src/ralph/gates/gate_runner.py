@@ -68,13 +68,19 @@ class GateRunner:
         """Give each gate's result, and run those whose result is not known. Raises `SetupFailed`."""
         results = {gate: known.result for gate in gates if (known := self.recall(round, gate))}
         if due := [gate for gate in gates if gate not in results]:
-            results |= self.run_in(self.place, round, due)
+            results |= self._run_in(self.place, round, due)
             for gate in due:
                 self.remember(round, gate, results[gate])
         return {gate: results[gate] for gate in gates}
 
-    def run_in(self, place: Place, round: Round, gates: Sequence[Gate]) -> dict[Gate, Result]:
-        """Run gates in a place, whatever is known of them, and remember nothing."""
+    def one(self, round: Round, gate: Gate) -> Result:
+        return self.run(round, [gate])[gate]
+
+    def probe(self, round: Round, gate: Gate, place: Place | None = None) -> Result:
+        """Run a gate whatever is known of it, and remember nothing."""
+        return self._run_in(place or self.place, round, [gate])[gate]
+
+    def _run_in(self, place: Place, round: Round, gates: Sequence[Gate]) -> dict[Gate, Result]:
         visit = in_place.visit(place, round.subject, self._logs.parent, confined=round.stage in _CONFINED)
         with self._turns.place(), visit as site:
             with self._turns.running(alone=False):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ralph.errors import RalphError
-from ralph.text import redact
+from ralph.text import listing, one_line, redact
 
 if TYPE_CHECKING:
     import jinja2
@@ -58,5 +58,5 @@ def environment(templates: Templates) -> "jinja2.Environment":
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    made.filters["fenced"] = fenced
+    made.filters |= {"fenced": fenced, "line": one_line, "listing": listing}
     return made

@@ -33,7 +33,7 @@ def _switch(session: Session, source: PlanFile, name: str, setting: str) -> None
     if not worktrees.free_branch(git, name):  # `switch --force-create` would not refuse
         cure = f"Run Ralph there (`git worktree list` shows where), or change {setting}."
         raise RalphError(f"The branch {name} is checked out in another worktree.", cure)
-    start.check(session, source)
+    start.take_over(session, source)
     path = session.checkout.relative(source.path)
     known = existing(git, name)
     if known is None:

@@ -9,7 +9,7 @@ from concurrent.futures import Future, as_completed
 from dataclasses import replace
 from functools import partial
 
-from ralph import plans
+from ralph import messages, plans
 from ralph.errors import RalphError
 from ralph.journal.events import Concern, ConcernRaised, Notice, Outcome
 from ralph.plans import Plan, Task
@@ -22,7 +22,7 @@ from ralph.run.task.job import Job, Options, RunContext
 from ralph.run.task.landing import MergeQueue
 from ralph.run.task.pipeline import InFlight, Pipeline
 from ralph.system import interrupt
-from ralph.text import listing, one_line, plural
+from ralph.text import plural
 
 __all__ = ["Options", "mend", "work"]
 
@@ -64,7 +64,7 @@ def _opened(session: Session, source: Source, options: Options) -> Iterator["Eng
         session.caller.introduce("work")
         if session.config.judge.when != "never":
             session.caller.introduce("judge")
-        for choice in dict.fromkeys(choice for racers in races for choice in racers):
+        for choice in dict.fromkeys(itertools.chain(*races)):
             session.caller.introduce_agent(choice)
     context = RunContext(session, source, options, session.trees(plan.checks, local_gates=options.local_gates))
     with contextlib.ExitStack() as stack:
@@ -75,7 +75,7 @@ def _opened(session: Session, source: Source, options: Options) -> Iterator["Eng
             context = replace(context, options=replace(options, ahead=0))
         pipeline = Pipeline(session.main, context.trees, workspaces)
         session.caller.shares.workers = pipeline.size
-        session.caller.shares.has_claims = lambda: any(not each.has_landed for each in pipeline.claimed)
+        session.caller.shares.has_claims = lambda: pipeline.unlanded
         yield Engine(context, pipeline)
     with contextlib.suppress(RalphError):  # the user's edits are the next start's business
         session.main.settle(pinned=True)
@@ -168,11 +168,11 @@ class Engine:
             if not (self._has_room and (ready := self._ready())):
                 return None
             task = ready[0]
-            return self.context.job(task, self._pipeline.enter(task.id, self._builds_on(task)))
+            return self.context.job(task, self._pipeline, self._pipeline.enter(task.id, self._builds_on(task)))
 
     def _builds_on(self, task: Task) -> list[InFlight]:
         """Pick the unverified work that a task starts from: all of it, or among several agents what it needs."""
-        claimed = [each for each in self._pipeline.claimed if not each.has_landed]
+        claimed = self._pipeline.unlanded
         if self.context.options.jobs == 1:
             return claimed
         needed = [each for each in claimed if each.task in task.needs]
@@ -203,12 +203,10 @@ class Engine:
         plan = self.context.source.plan()
         blocked = [self.history.blocked[task.id] for task in plan.queue if task.id in self.history.blocked]
         if not plan.queue or (self.context.options.one_task and self.landed):
-            return Stop("complete", _completed(plan), self._after_completion(plan))
+            return Stop("complete", messages.text("stops.completed", plan), self._after_completion(plan))
         if blocked:
-            lines = [f"{each.task} is blocked: {one_line(each.reason, 500)}" for each in blocked[:5]]
-            if blocked[5:]:
-                lines.append(f"So are {listing(each.task for each in blocked[5:])}.")
-            return Stop("blocked", "\n".join(lines), f"deal with that, then {self.session.resume_command}")
+            cure = f"deal with that, then {self.session.resume_command}"
+            return Stop("blocked", messages.text("stops.blocked", blocked), cure)
         return Stop("limit", f"The iterations are used up, with {plural(len(plan.queue), 'task')} left.")
 
     def _after_completion(self, plan: Plan) -> str:
@@ -217,18 +215,6 @@ class Engine:
         if plan.left_out:
             return f"ralph loop --source {shlex.quote(self.context.source.name)}"
         return "ralph report"
-
-
-def _completed(plan: Plan) -> str:
-    if plan.queue:
-        return f"The task is verified; {len(plan.queue):,} to go."
-    if plan.left_out:
-        return f"The chosen tasks are done, with {plural(len(plan.left_out), 'task')} left: {listing(plan.left_out)}."
-    unread = f" `ralph status` has {plural(len(plan.warnings), 'warning')} about the plan." if plan.warnings else ""
-    if others := sum(not task.done for task in plan.tasks):
-        scope = f"of {plan.focus} " if plan.focus else ""
-        return f"Every task {scope}is done; the plan sets {others:,} aside.{unread}"
-    return "The goal is reached." if plan.kind == "goal" else f"Every task is done.{unread}"
 
 
 def _raise_open_questions(session: Session, plan: Plan) -> None:

@@ -22,13 +22,14 @@ def choose(context: RunContext, stack: contextlib.ExitStack, *, racers: int) -> 
     several = "`--jobs`" if options.jobs > 1 else "the race"
     if options.workspace == "in-place" and not session.config.loop.race:
         racers = 1  # a rung's race is left out where there is only one folder
-    if options.jobs * racers > 1 and options.workspace == "in-place":
+    is_several = options.jobs * racers > 1
+    if is_several and options.workspace == "in-place":
         raise RalphError("Several agents cannot work in your one checkout.", f"Leave out {several} or `--in-place`.")
     draft = main.drafts.in_place()
     if draft and draft.key not in map(context.source.draft_key, plan.queue):
-        start.set_aside(session, draft.key)
-    if options.workspace == "private" or options.jobs * racers > 1:
-        needs_private = several if options.jobs * racers > 1 else "`--worktree`"
+        start.set_aside(session)
+    if options.workspace == "private" or is_several:
+        needs_private = several if is_several else "`--worktree`"
         may_run_here = not (session.history.iterations or main.edited)
         pool = _private(context, stack, racers)
         trees.use_rooms()
@@ -65,8 +66,7 @@ def say_where_work_lies(session: Session) -> None:
 
 def _private(context: RunContext, stack: contextlib.ExitStack, racers: int) -> list[Workspace]:
     main, plan = context.session.main, context.source.plan()
-    if draft := main.drafts.in_place():
-        start.set_aside(context.session, draft.key)
+    start.set_aside(context.session)
     count = max(min(context.options.jobs, len(plan.queue)), 1)
     pool = stack.enter_context(private.pool(main, context.trees, count, plan.documents))
     if racers > 1:

@@ -21,8 +21,7 @@ _ID = "plan"
 def improve(session: Session, source: PlanFile, limit: int) -> Stop:
     """Have the agent improve the plan. Another round follows only if the agent changed the plan and asked for one."""
     start.prepare(session, source)
-    if draft := session.main.drafts.in_place():
-        start.set_aside(session, draft.key)
+    start.set_aside(session)
     session.start(source.name, "plan", limit)
     first = plans.read(source.path)
     for number in range(session.history.iterations + 1, session.history.iterations + limit + 1):

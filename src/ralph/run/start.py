@@ -11,8 +11,11 @@ from ralph.system.repo import obstacles, position, trees
 from ralph.system.repo.git import GitError
 
 
-def check(session: Session, source: Source | None = None) -> None:
-    """Refuse a checkout in which Ralph's commits would take in, or get in the way of, the user's work."""
+def check(session: Session, source: Source | None = None) -> set[str]:
+    """Refuse a checkout in which Ralph's commits would take in, or get in the way of, the user's work.
+
+    Returns the files of unfinished work that the user has staged, which `take_over` unstages.
+    """
     checkout, git = session.checkout, session.checkout.git
     if position.unfinished(git):
         raise RalphError("A merge, rebase or cherry-pick is under way here.", "Finish or abort it, and start again.")
@@ -20,19 +23,24 @@ def check(session: Session, source: Source | None = None) -> None:
     work, changes = session.main.survey(pinned=True)
     session.main.check(changes)
     if session.main.user_may_edit or not checkout.is_user_repo:
-        return
+        return set()
     staged = obstacles.staged(git, session.main.tip.tree)
     drafted = {path for path, _ in staged.items() & work.items()}  # the user has only run `git add` on unfinished work
     if only_staged := staged.keys() - drafted - {each.path for each in changes}:
         raise main_checkout.uncommitted(sorted(only_staged))
-    if drafted:
-        committed = trees.files(git, session.main.tip.tree)
-        checkout.stage_for_user({path: committed.get(path) for path in drafted})
+    return drafted
+
+
+def take_over(session: Session, source: Source) -> None:
+    """Check the checkout, and take unfinished work out of the user's index."""
+    if drafted := check(session, source):
+        committed = trees.files(session.checkout.git, session.main.tip.tree)
+        session.checkout.stage_for_user({path: committed.get(path) for path in drafted})
 
 
 def prepare(session: Session, source: Source) -> None:
     """Reconcile what earlier runs left, and commit Ralph's own files."""
-    check(session, source)
+    take_over(session, source)
     if source.name and (warning := summary.examine(session.folder)):
         session.emit(Notice(warning, "warning"))
     if session.checkout.is_user_repo:
@@ -47,18 +55,23 @@ def prepare(session: Session, source: Source) -> None:
         session.main.held.put([edits for edits in held if not edits.keys() & source.pinned])
     session.main.settle(pinned=True)
     if session.fresh and not session.started:
-        for draft in session.main.drafts.all():
-            set_aside(session, draft.key)
-            session.main.drafts.drop(draft.key)
+        start_over(session)
 
 
-def set_aside(session: Session, key: str) -> None:
-    """Take unfinished work out of the checkout. What `run` wrote in a folder is the user's to keep."""
-    draft = session.main.drafts[key]
-    if draft.in_place and not session.checkout.is_user_repo:
-        session.main.drafts.drop(key)
+def start_over(session: Session) -> None:
+    """Set aside all unfinished work, so that no task goes on with it."""
+    set_aside(session)
+    for draft in session.main.drafts.all():
+        session.main.drafts.drop(draft.key)
+
+
+def set_aside(session: Session) -> None:
+    """Take any unfinished work out of the checkout. What `run` wrote in a folder is the user's to keep."""
+    draft = session.main.drafts.in_place()
+    if draft and not session.checkout.is_user_repo:
+        session.main.drafts.drop(draft.key)
         session.main.settle()
-    elif draft.in_place and (ref := session.main.lift(draft)):
+    elif draft and (ref := session.main.lift(draft)):
         session.emit(Notice(f"Unfinished work was taken out of the checkout. It is kept in {ref}."))
 
 

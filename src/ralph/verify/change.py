@@ -16,6 +16,7 @@ class Change(Struct, frozen=True):
     declared: bool = False  # the agent says that the task needs tests or checks to change
     wants_proof: bool = True  # its new tests are tried on the old code and on mutants, which takes further runs
     extra: Files = {}  # the files that the agent's folder has and the tree lacks
+    needed: Files = {}  # such files that are laid over the tree, though they are no part of it
     owed: Mapping[str, str] = {}  # the checks that landed tasks have left, each with its task
     milestone: str = ""  # an earlier state of the same work, whose tests it must keep too
     failed: tuple[Finding, ...] = ()  # what refused another state of the work last time

@@ -26,12 +26,12 @@ def passing_only_in(checkout: Place, runner: GateRunner, base: Subject, in_room:
     if red and present.tree != base.tree:
         still = _unaccepted(runner.run(Round(present, "environment"), list(red)), base)
         red = {gate: both for gate in still if (both := red[gate] & still[gate])}
-    return list(_cured(runner, checkout, present, red, in_room))
+    return list(_cured(runner, present, red, in_room, checkout))
 
 
 def needs(built: Files, runner: GateRunner, base: Subject, in_room: Mapping[Gate, Result]) -> bool:
     """Tell whether anything that fails on the base in a room passes there with the user's build output."""
-    return any(_cured(runner, runner.place, replace(base, extra=built), _unaccepted(in_room, base), in_room))
+    return any(_cured(runner, replace(base, extra=built), _unaccepted(in_room, base), in_room, runner.place))
 
 
 def needed_files(trial: Trial, failed: Sequence[Comparison]) -> Files:
@@ -61,7 +61,7 @@ def _passes_with(trial: Trial, failed: Comparison, extra: Files) -> bool:
 
 
 def _cured(
-    runner: GateRunner, place: Place, subject: Subject, red: Mapping[Gate, set[str]], in_room: Mapping[Gate, Result]
+    runner: GateRunner, subject: Subject, red: Mapping[Gate, set[str]], in_room: Mapping[Gate, Result], place: Place
 ) -> Iterator[str]:
     for gate, names in red.items():
         if (still := _rerun(runner, place, subject, gate, in_room[gate])) is not None:
@@ -70,14 +70,10 @@ def _cured(
 
 def _rerun(runner: GateRunner, place: Place, subject: Subject, gate: Gate, failed: Result) -> set[str] | None:
     """Run what failed under other conditions, and name what fails then. None if the run says nothing."""
-    result = runner.run_in(place, Round(subject, "environment", reruns.failed_tests(failed)), [gate])[gate]
+    result = runner.probe(Round(subject, "environment", reruns.failed_tests(failed)), gate, place)
     return None if result.empty or result.unexplained else set(baseline.failing(result))
 
 
 def _unaccepted(results: Mapping[Gate, Result], subject: Subject) -> dict[Gate, set[str]]:
-    found = {}
-    for gate, result in results.items():
-        names = subject.defined.unaccepted(gate, result)
-        if gate.required and names:
-            found[gate] = set(names)
-    return found
+    red = {gate: set(subject.defined.unaccepted(gate, result)) for gate, result in results.items() if gate.required}
+    return {gate: names for gate, names in red.items() if names}

@@ -5,7 +5,7 @@ import os
 import shlex
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ralph.config import Config
@@ -23,14 +23,8 @@ _OUTPUT_LIMIT = 4000
 _NOT_FOUND = (126, 127)  # the shell's codes for a program that it cannot start
 
 
-def record_hooks(checkout: Checkout, config: Config, logs: Path) -> "Hooks":
-    """Record a checkout's hooks as they are now. Do so before the first agent runs."""
-    checkout.hooks = hook_files.record(checkout.git) if checkout.is_user_repo else None
-    return Hooks(checkout, config, logs)
-
-
 class Hooks:
-    """Runs the user's commit hooks, as the checkout has recorded them."""
+    """Runs the user's commit hooks as they are when this is made, which must be before the first agent runs."""
 
     def __init__(self, checkout: Checkout, config: Config, logs: Path) -> None:
         self._checkout = checkout
@@ -38,17 +32,20 @@ class Hooks:
         self._logs = logs
         self._sandbox = Sandbox(config.sandbox, checkout.root)
         self._timeout = config.quality.timeout
-        self._folder = Path(checkout.hooks.folder) if checkout.hooks else None
-        scripts = checkout.hooks.scripts if checkout.hooks else {}
-        self._configured = checkout.hooks.commands if checkout.hooks else {}
-        self._linked = {(self._folder / name).resolve() for name in scripts if self._folder and scripts[name].link}
+        self._folder: Path | None = None
+        self._configured: Mapping[str, Sequence[str]] = {}
+        self._linked: set[Path] = set()
+        if checkout.is_user_repo:
+            checkout.hooks = recorded = hook_files.record(checkout.git)
+            self._folder, self._configured = Path(recorded.folder), recorded.commands
+            self._linked = {(self._folder / name).resolve() for name, each in recorded.scripts.items() if each.link}
 
     def pre_commit(self, base: str, tree: str) -> tuple[list[Finding], str]:
         """Run the hook of `base` with `tree` staged. Returns its refusal, and the tree as the hook left the files."""
         if not self._folder or not (self._commands("pre-commit") or hook_files.is_in_tree(self._git, self._folder)):
             return [], tree
         checkout = self._checkout
-        trusted = {change.path: change.old for change in checkout.changes(base, tree) if self._is_hook(change.path)}
+        trusted = {path: old for path, old in checkout.entries(tree, base).items() if self._is_hook(path)}
         with rewrites.program_running(checkout), checkout.swapped(checkout.overlay(tree, trusted)):
             shown = after = checkout.indexed()
             if not self._commands("pre-commit"):

@@ -86,14 +86,14 @@ def prompt(
     )
 
 
-def hear(ask: Callable[[], str], task: str) -> Ruling:
+def hear(ask: Callable[[], str]) -> Ruling:
     """Get a verdict. A reply without one is no pass, and asking once more is cheaper than doing the work again."""
     for _ in range(_TRIES):
         reply = ask()
         if (passed := markers.verdict(reply)) is not None:
-            judged = Judged(passed, _reason(reply, passed=passed), racer.get(), task=task)
+            judged = Judged(passed, _reason(reply, passed=passed), racer.get())
             return Ruling(judged, markers.citations(reply), markers.notes(reply))
-    return Ruling(Judged(False, NO_VERDICT, racer.get(), task=task))
+    return Ruling(Judged(False, NO_VERDICT, racer.get()))
 
 
 def _reason(reply: str, *, passed: bool) -> str:

@@ -44,8 +44,7 @@ def run(order: Sequence[Stage], trial: Trial, verdict: Verdict) -> Verdict:
 
 def diff_rules(trial: Trial, verdict: Verdict) -> Verdict:
     """Read the change, and run nothing."""
-    diff = trial.diff
-    return verdict.plus(rules.check(diff.checkout, diff.base, diff.tree, trial.old.config))
+    return verdict.plus(rules.check(trial.checkout, trial.change.base, trial.change.tree, trial.old.config))
 
 
 def portable(supplies: Supplies, trial: Trial, verdict: Verdict) -> Verdict:
@@ -112,8 +111,7 @@ def since_milestone(trial: Trial, verdict: Verdict) -> Verdict:
     change = trial.change
     if change.milestone in ("", change.base, change.tree):
         return verdict
-    diff = TreeDiff(trial.diff.checkout, change.milestone, change.tree)
-    step = dataclasses.replace(trial, change=replace(change, base=change.milestone), diff=diff)
+    step = dataclasses.replace(trial, change=replace(change, base=change.milestone))
     known = {finding.key for finding in verdict.findings}
     found = run([diff_rules, gates], step, Verdict(change.tree)).findings
     return verdict.plus(finding for finding in found if finding.waivable and finding.key not in known)
@@ -217,7 +215,7 @@ def _never_run(diff: TreeDiff, verdict: Verdict) -> Iterator[Concern]:
 def _run_check(trial: Trial, command: str) -> tuple[Gate, Result]:
     gate = Gate(name="verify", command=command)
     round = Round(trial.subject(), trial.stage, surprising=lambda _, result: not result.ok or result.red)
-    return gate, trial.runner.run(round, [gate])[gate]
+    return gate, trial.runner.one(round, gate)
 
 
 def _with_pass(verdict: Verdict, gate: Gate, result: Result) -> Verdict:

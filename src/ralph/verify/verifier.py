@@ -13,12 +13,10 @@ from ralph.verify import environment, stages
 from ralph.verify.base_trees import BaseTrees
 from ralph.verify.change import Change
 from ralph.verify.compare.comparison import Comparison
-from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.compare.trial import Depth, Trial
 from ralph.verify.rules import paths
 from ralph.verify.stages import Stage
 from ralph.verify.verdict import Verdict
-from ralph.workspace.local_files import Files
 
 _MOST_REWRITES = 3
 
@@ -57,21 +55,19 @@ class Verifier:
     def prove(self, change: Change, screened: Verdict, depth: Depth) -> Verdict:
         """Do the second half of `verify`: what the change owes to earlier work, and what its tests are worth."""
         order = [*self._obligations, *self._evidence, stages.demand_proof, stages.weigh_tests]
-        trial = self._trial(replace(change, tree=screened.tree), depth, extra=screened.needed)
-        return self._run(order, trial, screened)
+        return self._go_on(order, change, screened, depth)
 
     def open_pages(self, change: Change, screened: Verdict) -> Verdict:
         """Do only the part of `prove` that looks at the running app."""
-        trial = self._trial(replace(change, tree=screened.tree), "short", extra=screened.needed)
-        return self._run([self._pages], trial, screened)
+        return self._go_on([self._pages], change, screened, "short")
 
     def measure(self, change: Change) -> Verdict:
         """Run the gates on work that is not claimed, so that the next attempt knows where it stands."""
-        return self._read_and_run([stages.gates, stages.since_milestone], self._trial(change, "whole"))
+        return self._read_and_run([stages.gates, stages.since_milestone], self._trial(change))
 
     def read(self, change: Change) -> Verdict:
         """Apply only the checks that run nothing."""
-        return stages.run(self._reading, self._trial(change, "whole"), Verdict(change.tree))
+        return stages.run(self._reading, self._trial(change), Verdict(change.tree))
 
     def audit(self, change: Change, depth: Depth) -> Verdict:
         """Verify work that is no task. No proof is demanded, and the gates run whatever the diff rules find."""
@@ -82,12 +78,12 @@ class Verifier:
         verdict = self._read_and_run([stages.gates, *self._obligations], trial)
         return self._run([*self._evidence, stages.weigh_tests], trial, verdict)
 
-    def confirm(self, change: Change, depth: Depth, *, needed: Files | None = None, reread: bool = False) -> Verdict:
+    def confirm(self, change: Change, depth: Depth, *, reread: bool = False) -> Verdict:
         """Hold a tree to the gates and the obligations: a merge, a drop or, if it is its own base, the tip.
 
         At the depth "fresh" this is the final check. `reread` is for a merge of changes to the same tests.
         """
-        trial = self._trial(change, depth, "tip" if change.base == change.tree else "merge", needed)
+        trial = self._trial(change, depth, "tip" if change.base == change.tree else "merge")
         order = [stages.gates, *self._obligations]
         verdict = self._run([stages.diff_rules, *order, stages.cross_check] if reread else order, trial)
         left = (each for each in verdict.findings if not (each.waivable and each.key in change.allowed))
@@ -95,13 +91,17 @@ class Verifier:
 
     def failing(self, change: Change, failed: Sequence[Comparison]) -> set[str]:
         """Run only the tests that failed in some runs on the tree of a change, and name those that fail there too."""
-        subject = self._trial(change, "whole").subject()
+        subject = self._trial(change).subject()
         names: set[str] = set()
         for each in failed:
             if only := reruns.failed_tests(each.after):
-                result = self._trees.runner.run(Round(subject, "rerun", only), [each.gate])[each.gate]
+                result = self._trees.runner.one(Round(subject, "rerun", only), each.gate)
                 names |= set(baseline.failing(result)) & set(baseline.failing(each.after))
         return names
+
+    def _go_on(self, order: Sequence[Stage], change: Change, screened: Verdict, depth: Depth) -> Verdict:
+        trial = self._trial(replace(change, tree=screened.tree, needed=screened.needed), depth)
+        return self._run(order, trial, screened)
 
     def _read_and_run(self, order: Sequence[Stage], trial: Trial) -> Verdict:
         """Apply the checks that run nothing and then, whatever they find, some stages."""
@@ -118,14 +118,13 @@ class Verifier:
         if not needed:
             return verdict
         if change.declared:
-            verdict = replace(self._run(order, self._trial(change, depth, extra=needed)), needed=needed)
+            verdict = replace(self._run(order, self._trial(replace(change, needed=needed), depth)), needed=needed)
         finding = environment.finding(needed)
         verdict = replace(verdict, findings=(finding, *verdict.findings))
         return verdict.plus(concerns=[Concern("environment", finding.message)])
 
-    def _trial(self, change: Change, depth: Depth, stage: GateStage = "attempt", extra: Files | None = None) -> Trial:
-        diff = TreeDiff(self._checkout, change.base, change.tree)
-        return Trial(change, diff, self._trees.runner, self._trees.defined, depth, stage, extra or {})
+    def _trial(self, change: Change, depth: Depth = "whole", stage: GateStage = "attempt") -> Trial:
+        return Trial(change, self._checkout, self._trees.runner, self._trees.defined, depth, stage)
 
     def _run(self, order: Sequence[Stage], trial: Trial, so_far: Verdict | None = None) -> Verdict:
         verdict = so_far or Verdict(trial.change.tree, concerns=self._trees.concerns)

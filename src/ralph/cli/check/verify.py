@@ -8,8 +8,8 @@ import msgspec
 
 from ralph.cli import common
 from ralph.errors import RalphError
+from ralph.journal.events import Finding
 from ralph.system import line
-from ralph.verify import feedback
 
 
 @click.command
@@ -60,19 +60,19 @@ def _ask_run(folder: Path, *, allow_test_changes: bool, format: str) -> int | No
         return None
     if "cause" in answer:
         raise RalphError(answer["cause"], answer["cure"])
-    told = msgspec.convert(answer["feedback"], feedback.Feedback)
-    passed = told.passes(declared=allow_test_changes)
+    found = msgspec.convert(answer["findings"], tuple[Finding, ...])
+    waived = [each for each in found if each.waivable and allow_test_changes]
+    passed = len(waived) == len(found)
     if format == "json":
-        findings = list(map(msgspec.structs.asdict, told.findings))
-        common.print_json({"passed": passed, "findings": findings, "proof": told.proof})
+        findings = list(map(msgspec.structs.asdict, found))
+        common.print_json({"passed": passed, "findings": findings, "proof": answer["proof"]})
     elif format == "text":
-        click.echo(feedback.text(told))
+        click.echo(answer["text"])
     else:
         from ralph.checking import report
         from ralph.cli.check import verifying
         from ralph.verify.verdict import Verdict
 
-        verdict = Verdict("HEAD", told.findings, proof=told.proof)
-        waived = [each for each in told.findings if each.waivable and allow_test_changes]
+        verdict = Verdict("HEAD", found, proof=tuple(answer["proof"]))
         verifying.show(report.of(verdict, waived), folder, format)
     return 0 if passed else 2

@@ -114,10 +114,7 @@ def release(topic: IssueBranch, emit: Emit, *, finished: bool) -> None:
 def _make_way(worktree: IssueWorktree, base: str) -> None:
     """Set this machine's older drafts aside. The other's may build on verified commits that are not pushed yet."""
     topic = worktree.topic
-    drafts = worktree.session.main.drafts
-    for draft in drafts.all():
-        start.set_aside(worktree.session, draft.key)
-        drafts.drop(draft.key)
+    start.start_over(worktree.session)
     commits = topic.commits(base)
     verified = commits and commits[0].task  # an unresolved merge has no task
     if verified and (not topic.commits() or topic.git.contains(base, topic.ref)):

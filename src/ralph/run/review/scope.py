@@ -31,8 +31,7 @@ def tree(session: Session, *, as_is: bool = False) -> str:
         session.main.survey()
         tracked = set(session.checkout.git.fields("ls-files", "-z"))
         return session.checkout.snapshot(adopt=False, include=tracked.__contains__)
-    if draft := session.main.drafts.in_place():
-        start.set_aside(session, draft.key)
+    start.set_aside(session)
     return session.main.settle().tree
 
 

@@ -8,7 +8,7 @@ from ralph import config, prompts
 from ralph.errors import RalphError, explain
 from ralph.journal.events import Emit, Event, Notice
 from ralph.journal.store import Journal
-from ralph.run.session.session import Invocation, Session
+from ralph.run.session.session import Session
 from ralph.run.session.stop import Stop
 from ralph.run.workspace import in_place, private
 from ralph.run.workspace.main_checkout import MainCheckout
@@ -61,8 +61,8 @@ def open_session(
                 prompts.load(folder, origin)
                 return config.load(origin or folder, flags, defaults)
 
-        invocation = Invocation(command, resume_command or f"ralph {command}", fresh, origin)
-        session = Session(main, journal, invocation, load_config(), load_config=load_config, listeners=listeners)
+        resume_command = resume_command or f"ralph {command}"
+        session = Session(main, journal, command, resume_command, fresh, origin, load_config, list(listeners))
         stack.callback(session.leave)
         for event in found:
             session.emit(event)

@@ -5,7 +5,7 @@ import os
 import secrets
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -42,53 +42,35 @@ from ralph.system import interrupt
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.verify.base_trees import BaseTrees
-from ralph.verify.hooks import Hooks, record_hooks
+from ralph.verify.hooks import Hooks
 from ralph.workspace.model import Edits
 
 
-@dataclass(frozen=True)
-class Invocation:
-    """How a session was asked for."""
-
-    command: str  # its name in the journal
-    resume_command: str  # what to type to go on after a stop
-    fresh: bool  # whether to set unfinished work aside, and not resume it
-    origin: Path | None = None  # the user's project, if the session is in a worktree of Ralph's
-
-
+@dataclass(eq=False, repr=False)
 class Session:
     """One process's hold on a checkout, made by `opening.open_session`.
 
-    The run begins with `start`, which the first call or task implies.
+    The run begins with `start`, which the first call or task implies. Only from then on is there a `steering` and a
+    `caller`.
     """
 
-    steering: Steering  # these two exist once the run has begun
-    caller: Caller
+    main: MainCheckout
+    journal: Journal
+    command: str  # its name in the journal
+    resume_command: str  # what to type to go on after a stop
+    fresh: bool  # whether to set unfinished work aside, and not resume it
+    origin: Path | None  # the user's project, if the session is in a worktree of Ralph's
+    load_config: Callable[[], Config]
+    listeners: list[Emit]
 
-    def __init__(
-        self,
-        main: MainCheckout,
-        journal: Journal,
-        invocation: Invocation,
-        config: Config,
-        *,
-        load_config: Callable[[], Config],
-        listeners: Iterable[Emit],
-    ) -> None:
-        self.main = main
-        self.folder = main.checkout.folder
-        self.journal = journal
-        self.config = config
+    def __post_init__(self) -> None:
+        self.config = self.load_config()
+        self.folder = self.checkout.folder
         self.run = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
         self.history = RunState(self.run)
         self.resumed: list[Landed] = []  # by an earlier process of this run
         self.started: RunStarted | None = None
         self.stopped: RunStopped | None = None
-        self.resume_command = invocation.resume_command
-        self.fresh = invocation.fresh
-        self._invocation = invocation
-        self._load_config = load_config
-        self._listeners = list(listeners)
         self._opened = time.time()
         self._early_events: list[Event] = []
         self._lock = threading.RLock()
@@ -114,7 +96,7 @@ class Session:
             self._resume(cut_off)
         self.logs.mkdir(parents=True, exist_ok=True)
         started = RunStarted(
-            command=self._invocation.command,
+            command=self.command,
             folder=str(self.folder),
             pid=os.getpid(),
             plan=plan,
@@ -124,27 +106,17 @@ class Session:
             jobs=jobs,
             resumed=bool(cut_off),
         )
-        self.steering = Steering(self.journal, self.run, self._record(started), self.emit)
-        self.caller = Caller(
-            config=self.config,
-            emit=self.emit,
-            history=self.history,
-            steering=self.steering,
-            folder=self.folder,
-            logs=self.logs,
-        )
+        self.steering: Steering = Steering(self.journal, self.run, self._record(started), self.emit)
+        self.caller: Caller = Caller(self.config, self.emit, self.history, self.steering, self.folder, self.logs)
         self.started = started
         for event in self._early_events:
             self.emit(event)
         if self.config.budget.max_window and (last := self.journal.latest(CallEnded)):
             self.caller.spare_windows(last.event.agent, last.event.windows)
 
-    def subscribe(self, listener: Emit) -> None:
-        self._listeners.append(listener)
-
     def reload_config(self) -> None:
         """Read the settings and the prompts anew, as after a switch to another branch."""
-        self.config = self._load_config()
+        self.config = self.load_config()
 
     def emit(self, event: Event) -> None:
         if self.started:
@@ -167,7 +139,6 @@ class Session:
         A command that begins no run gives `emit`, which then gets the events in place of the journal.
         """
         if local_gates not in self._trees:
-            origin = self._invocation.origin
             self._trees[local_gates] = BaseTrees(
                 self.checkout,
                 self.config,
@@ -175,14 +146,14 @@ class Session:
                 self.logs,
                 checks=checks,
                 local_gates=local_gates,
-                origin=Checkout(Git.require(origin), origin) if origin else None,
+                origin=Checkout(Git.require(self.origin), self.origin) if self.origin else None,
             )
         return self._trees[local_gates]
 
     def hooks(self, checkout: Checkout) -> Hooks:
         """Give a checkout's commit hooks, as they were at the first call."""
         if checkout.root not in self._hooks:
-            self._hooks[checkout.root] = record_hooks(checkout, self.config, self.logs)
+            self._hooks[checkout.root] = Hooks(checkout, self.config, self.logs)
         return self._hooks[checkout.root]
 
     def record(self, event: Event) -> None:
@@ -218,14 +189,13 @@ class Session:
     def finish(self, stop: Stop) -> RunStopped:
         self.start()
         if not self.stopped:
-            done = tuple(landed.task for landed in self.history.landed)
             unfinished = stop.reason not in ("complete", "planned", "error")
             self.stopped = RunStopped(
                 reason=stop.reason,
                 why=stop.why,
                 next=stop.next or (self.resume_command if unfinished else ""),
                 iterations=self.history.iterations,
-                done=done,
+                done=tuple(landed.task for landed in self.history.landed),
                 left=sum(not is_done for _, _, is_done in self._listed()),
                 usage=self.history.usage,
                 seconds=time.time() - self._opened,
@@ -245,7 +215,7 @@ class Session:
     def _cut_off_run(self, plan: str) -> str | None:
         """The id of the last run here, if it was this command on this plan and did not end by itself."""
         last = self.journal.last_run()
-        if not last or self.fresh or (last.event.command, last.event.plan) != (self._invocation.command, plan):
+        if not last or self.fresh or (last.event.command, last.event.plan) != (self.command, plan):
             return None
         return last.run if runs.is_unfinished(self.journal, last) else None
 
@@ -291,5 +261,5 @@ class Session:
         return seq
 
     def _notify(self, event: Event) -> None:
-        for listener in self._listeners:
+        for listener in self.listeners:
             listener(event)

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
+from ralph import messages
 from ralph.journal.events import Landed, TaskDecided
 from ralph.system import files
 from ralph.system.repo.git import Git
-from ralph.text import clip, decoded, listing, one_line, printable
+from ralph.text import clip, decoded, one_line, printable
 
 FILE = "plans/PROGRESS.txt"
 HEADER = "# Ralph Progress Log\n\n## Codebase Patterns\n\n## Log\n"
@@ -33,15 +34,7 @@ def stamp() -> str:
 
 
 def entry(landed: Landed, changed: Sequence[str], lessons: str) -> str:
-    sections = {
-        "What was implemented": landed.summary,
-        "Tests written": listing(landed.proof),
-        "Files changed": listing(changed, 20),
-        "Learnings for future iterations": lessons,
-    }
-    body = "".join(f"\n### {name}\n{_as_text(text)}\n" for name, text in sections.items() if text)
-    title = one_line(landed.title)
-    return f"## {stamp()} - {landed.task}\n\n**Story:** {title}\n**Evidence:** {landed.evidence}\n{body}\n---\n"
+    return messages.text("records.progress", landed, changed, lessons, stamp(), _as_text) + "\n"
 
 
 def _as_text(text: str) -> str:

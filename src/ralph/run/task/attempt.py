@@ -46,15 +46,14 @@ class OpenAttempt(Struct, frozen=True):
     outcome: Outcome = "refused"
     findings: tuple[Finding, ...] = ()
     standing: Standing | None = None
-    reason: str = ""  # why the task is blocked
     candidate: Candidate | None = None  # verified, and yet to land
 
 
 def make(job: Job, queue: MergeQueue, started: AttemptStarted, choice: Choice) -> OpenAttempt:
     """Take an attempt as far as a candidate for the branch. Raises `Withdrawn` if it cannot begin."""
-    onto = queue.pipeline.base_for(job.flight)
+    onto = job.pipeline.base_for(job.flight)
     with contextlib.ExitStack() as afterwards:
-        with queue.pipeline.workspace(job.key) as workspace:
+        with job.pipeline.workspace(job.key) as workspace:
             job.session.check()  # those waits can be long, and the user may have stepped in
             if job.flight.is_withdrawn or not job.is_open:
                 raise Withdrawn
@@ -128,7 +127,7 @@ def _without_claim(job: Job, workspace: Workspace, attempt: OpenAttempt) -> Open
     if not job.is_open:
         return replace(attempt, outcome="improved")
     if said.claim == "blocked":
-        return replace(attempt, outcome="blocked", reason=said.summary or "The agent gave no reason.")
+        return replace(attempt, outcome="blocked")
     if said.claim == "completed" and change.tree == change.base:
         return replace(attempt, findings=(_NOTHING_CHANGED,))
     if said.claim in ("completed", "already_done"):
@@ -187,8 +186,8 @@ def _examine(job: Job, queue: MergeQueue, attempt: OpenAttempt, verdict: Verdict
     if job.source.needs_green and verdict.red:
         return replace(attempt, findings=verdict.red)
     if change.tree == change.base:
-        queue.pipeline.wait(lambda: not job.flight.waits_for, job.flight)
-    weighed = evidence.weigh(job, queue.pipeline, attempt.proposal, verdict, attempt.started.attempt, is_whole=is_whole)
+        job.pipeline.wait(lambda: not job.flight.waits_for, job.flight)
+    weighed = evidence.weigh(job, attempt.proposal, verdict, attempt.started.attempt, is_whole=is_whole)
     if isinstance(weighed, Candidate):
         return replace(attempt, candidate=weighed)
     return replace(attempt, findings=weighed)
@@ -201,12 +200,12 @@ def _verify_behind(job: Job, queue: MergeQueue, attempt: OpenAttempt, screened: 
     among red tests must be seen to turn one green. So those are verified whole, once the work before them has landed.
     A change that was built on a refused one is verified on top of the repair, or it would be blamed for that fault.
     """
-    pipeline, verifier, draft = queue.pipeline, Verifier(job.trees), job.draft
+    pipeline, verifier, draft = job.pipeline, Verifier(job.trees), job.draft
     change = replace(attempt.proposal.change, tree=screened.tree)
     if job.flight.is_withdrawn:
         raise Withdrawn
     if not attempt.started.race:
-        job.session.emit(Claimed(attempt.started.attempt, task=job.task.id))
+        job.emit(Claimed(attempt.started.attempt))
         pipeline.offer(job.flight, draft)
     is_whole = bool(change.declared or screened.red or attempt.started.race)
     if is_whole:

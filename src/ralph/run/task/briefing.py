@@ -13,7 +13,7 @@ from ralph.plans import Task
 from ralph.run.task.job import RunContext
 from ralph.run.workspace.drafts import Draft
 from ralph.system.repo.checkout import Checkout
-from ralph.text import clip, decoded, listing, one_line
+from ralph.text import clip, decoded
 from ralph.verify import findings
 
 _FINDINGS = 30
@@ -35,8 +35,7 @@ def prompt(
     built = [(each.title, each.files) for each in session.history.landed[-_BUILT:]]
     titles = {context.source.draft_key(each): each.title for each in plan.queue} if claims else {}
     for claim in claims:
-        changed = tuple(each.path for each in checkout.changes(claim.base.tree, claim.tree))
-        built.append((titles.get(claim.key, ""), changed))
+        built.append((titles.get(claim.key, ""), tuple(checkout.entries(claim.base.tree, claim.tree))))
     begun = {draft.key, *(each.key for each in claims)}
     waiting = (each for each in plan.queue if context.source.draft_key(each) not in begun)
     blocked = session.journal.latest(Blocked, task=task.id)
@@ -59,8 +58,8 @@ def prompt(
         required=context.required,
         has_holdout=bool(session.config.quality.holdout),
         lessons="\n\n".join(filter(None, [context.source.lessons(), *recent])),
-        built=[f"{one_line(what, 80)}: {listing(paths, 8)}" for what, paths in built[-_BUILT:] if paths],
-        to_come=[f"{each.id}: {one_line(each.title, 80)}" for each in itertools.islice(waiting, _TO_COME)],
+        built=built[-_BUILT:],
+        to_come=list(itertools.islice(waiting, _TO_COME)),
         blocked_before=blocked.event.reason if blocked and blocked.event.title == task.title else "",
         unfinished=not draft.is_empty,
         notes=draft.notes,

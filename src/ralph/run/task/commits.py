@@ -6,13 +6,11 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from ralph import messages
 from ralph.journal.events import AttemptEnded, Landed
-from ralph.journal.store import Journal
 from ralph.system.repo.directives import disarm
 from ralph.text import clip, one_line
 
-_NAMED = 10
-_RECENT_ATTEMPTS = 100
 NOTE_LIMIT = 600
 _SUBJECT_LIMIT = 72
 _SHORTEST_TITLE = 20
@@ -27,14 +25,8 @@ def message(subject: str, landed: Landed, run: str, earlier: Sequence[str] = ())
     short = _shortened(title, max(_SUBJECT_LIMIT - len(subject.replace(landed.title, "")), _SHORTEST_TITLE))
     subject = one_line(subject.replace(landed.title, short), 300)
     whole_title = [] if short == title else _paragraphs([title])
-    trailers = [
-        f"Ralph-Task: {one_line(landed.task)}",
-        f"Ralph-Evidence: {landed.evidence}",
-        *(one_line(f"Ralph-Proof: {disarm(one_line(test))}", _LINE_LIMIT) for test in landed.proof[:_NAMED]),
-        *(one_line(f"Ralph-Waived: {disarm(one_line(finding))}", _LINE_LIMIT) for finding in landed.waived[:_NAMED]),
-        f"Ralph-Run: {run}",
-    ]
-    return "\n\n".join([subject, *whole_title, *_paragraphs([*earlier, landed.summary]), "\n".join(trailers)]) + "\n"
+    trailers = messages.text("records.trailers", landed, run, _LINE_LIMIT)
+    return "\n\n".join([subject, *whole_title, *_paragraphs([*earlier, landed.summary]), trailers]) + "\n"
 
 
 def wordings(subject: str, landed: Landed, run: str, earlier: Sequence[str] = ()) -> list[str]:
@@ -50,9 +42,8 @@ def wordings(subject: str, landed: Landed, run: str, earlier: Sequence[str] = ()
     ]
 
 
-def earlier_work(journal: Journal, notes: Sequence[str]) -> list[str]:
+def earlier_work(attempts: Sequence[AttemptEnded], notes: Sequence[str]) -> list[str]:
     """Pick from a draft's notes those that tell of work, as opposed to a question, an error or an idle attempt."""
-    attempts = [record.event for record in journal.read(AttemptEnded, last=_RECENT_ATTEMPTS)] if notes else []
     did_work = {
         clip(each.summary, NOTE_LIMIT) for each in attempts if each.files and each.outcome in ("refused", "improved")
     }

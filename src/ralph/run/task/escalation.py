@@ -9,7 +9,6 @@ from ralph.journal.events import Blocked, Notice, Outcome, PhaseChanged, Predict
 from ralph.run.session.stop import Stop
 from ralph.run.task import diagnostic, stuck, supervisor
 from ralph.run.task.job import Job
-from ralph.run.task.pipeline import Pipeline
 from ralph.run.task.stuck import Escalation
 from ralph.text import one_line, plural
 
@@ -21,10 +20,9 @@ def chances_left(job: Job) -> int | None:
     return max(_CHANCES - job.history.failed_iterations, 0) if job.source.plan().kind == "stories" else None
 
 
-def escalate(job: Job, pipeline: Pipeline) -> Outcome | None:
+def escalate(job: Job) -> Outcome | None:
     """Bring the help that is due before an attempt. An outcome means that the supervisor has ended the iteration."""
     session, options, history = job.session, job.options, job.history
-    id = job.task.id
     config = session.config
     risk, factors = predictor.predict(
         list(session.history.recent),
@@ -36,16 +34,14 @@ def escalate(job: Job, pipeline: Pipeline) -> Outcome | None:
     heeded = risk >= predictor.HIGH and (config.predictor.is_chosen or tuning.beats_guess(session.journal))
     level = stuck.escalation_level(history.stalled, config.loop.stagnation_threshold, risk if heeded else 0)
     if level >= Escalation.DEBUG and job.phase != "debug":
-        session.emit(PhaseChanged("debug", f"{plural(history.stalled, 'attempt')} without progress", task=id))
+        job.emit(PhaseChanged("debug", f"{plural(history.stalled, 'attempt')} without progress"))
     elif not history.stalled and job.phase != options.phase:
-        session.emit(PhaseChanged(options.phase, "progress again", task=id))
+        job.emit(PhaseChanged(options.phase, "progress again"))
     is_last_chance = chances_left(job) == 1 and not history.consulted
     is_stuck = level >= Escalation.SUPERVISOR and not history.supervised
-    if (is_last_chance or is_stuck) and config.supervisor.enabled:
-        outcome = _supervise(job, pipeline)
-        if outcome:
-            return outcome
-    session.emit(Predicted(history.attempt + 1, risk, factors, task=id))
+    if (is_last_chance or is_stuck) and config.supervisor.enabled and (outcome := _supervise(job)):
+        return outcome
+    job.emit(Predicted(history.attempt + 1, risk, factors))
     return None
 
 
@@ -64,30 +60,28 @@ def stop_if_hopeless(job: Job, failure: Failure | None) -> None:
         raise diagnostic.give_up(job, stalled)
 
 
-def block(job: Job, pipeline: Pipeline, reason: str) -> None:
-    ref = set_aside(job, pipeline) if job.session.checkout.is_user_repo else ""  # `run` leaves its folder as it is
-    job.session.emit(Blocked(job.task.title, reason, job.source.name, ref, task=job.task.id))
+def block(job: Job, reason: str) -> None:
+    ref = set_aside(job) if job.session.checkout.is_user_repo else ""  # `run` leaves its folder as it is
+    job.emit(Blocked(job.task.title, reason, job.source.name, ref))
 
 
-def set_aside(job: Job, pipeline: Pipeline) -> str:
+def set_aside(job: Job) -> str:
     """Take the task's work out of the tree. Returns the ref that keeps it, if there was any."""
-    with pipeline.workspace(job.key) as workspace:
+    with job.pipeline.workspace(job.key) as workspace:
         return workspace.discard(job.key)
 
 
-def _supervise(job: Job, pipeline: Pipeline) -> Outcome | None:
-    emit = job.session.emit
+def _supervise(job: Job) -> Outcome | None:
     source = job.source
-    id = job.task.id
     advice = supervisor.consult(job)
     if advice.action == "split":
         known = {task.id for task in source.plan().tasks}
         source.split(job.task, supervisor.parts(advice.detail))
         advice = replace(advice, parts=tuple(task.id for task in source.plan().tasks if task.id not in known))
-    emit(advice)
+    job.emit(advice)
     if advice.action == "block":
-        block(job, pipeline, advice.detail or one_line(advice.diagnosis, 500))
+        block(job, advice.detail or one_line(advice.diagnosis, 500))
         return "blocked"
-    if advice.action in ("rollback", "split") and (ref := set_aside(job, pipeline)):
-        emit(Notice(f"The work on {id} starts over. What there was is kept in {ref}.", task=id))
+    if advice.action in ("rollback", "split") and (ref := set_aside(job)):
+        job.emit(Notice(f"The work on {job.task.id} starts over. What there was is kept in {ref}."))
     return "improved" if advice.action == "split" else None

@@ -12,7 +12,6 @@ from ralph.run.sources import progress
 from ralph.run.task import commits
 from ralph.run.task.job import Job
 from ralph.run.task.landing import Candidate
-from ralph.run.task.pipeline import Pipeline
 from ralph.run.task.proposal import Proposal
 from ralph.run.workspace.drafts import Draft
 from ralph.text import clip
@@ -27,24 +26,28 @@ _RECENT_ATTEMPTS = 100
 
 
 def weigh(
-    job: Job, pipeline: Pipeline, proposal: Proposal, verdict: Verdict, attempt: int, *, is_whole: bool
+    job: Job, proposal: Proposal, verdict: Verdict, attempt: int, *, is_whole: bool
 ) -> Candidate | tuple[Finding, ...]:
     """Give a candidate for the branch, or the findings that refuse the claim."""
-    session, task, draft = job.session, job.task, job.drafts[job.key]
-    said = replace(proposal.said, notes=tuple(dict.fromkeys((*_earlier_notes(job, draft), *proposal.said.notes))))
+    session, task, draft = job.session, job.task, job.draft
+    # The draft may remember attempts of an earlier run.
+    past = [record.event for record in session.journal.read(AttemptEnded, last=_RECENT_ATTEMPTS)] if draft.notes else []
+    own = (each for each in past if each.task == task.id and clip(each.summary, commits.NOTE_LIMIT) in draft.notes)
+    notes = [note for each in own for note in each.notes]
+    said = replace(proposal.said, notes=tuple(dict.fromkeys((*notes, *proposal.said.notes))))
     if refusals := criteria.certain_shortfalls(task, job.required, verdict) or judge.too_much_to_waive(verdict):
         return refusals
     ruling = None
     if judge.is_needed(session.config.judge, task, said, verdict):
-        ruling = _judge(job, pipeline, draft, said, verdict, attempt)
+        ruling = _judge(job, draft, said, verdict, attempt)
         if not ruling.judged.passed:
             return (judge.finding(ruling.judged), *verdict.findings)
-    pipeline.reach_judge(job.flight)
+    job.pipeline.reach_judge(job.flight)
     assessed = criteria.assess(task, verdict, said.citations, ruling.citations if ruling else None)
     if shortfalls := criteria.shortfalls(assessed, job.required, verdict):
         return shortfalls
     landed = _landed(job, draft, said, verdict.plus(concerns=proposal.work.concerns), assessed, ruling)
-    earlier = commits.earlier_work(session.journal, draft.notes)
+    earlier = commits.earlier_work(past, draft.notes)
     wordings = commits.wordings(job.source.subject(task), landed, session.run, earlier)
     message, concerns = session.hooks(session.checkout).message(wordings)
     landed = replace(landed, concerns=(*landed.concerns, *concerns))
@@ -52,7 +55,7 @@ def weigh(
     return Candidate(job.flight, draft, verdict, is_whole, landed, message, entry)
 
 
-def _judge(job: Job, pipeline: Pipeline, draft: Draft, said: Said, verdict: Verdict, attempt: int) -> Ruling:
+def _judge(job: Job, draft: Draft, said: Said, verdict: Verdict, attempt: int) -> Ruling:
     session, plan = job.session, job.source.plan()
     wishes = feedback.for_task(session.journal, job.task.id, job.task.title)
     description = [job.task.description, *(f"From the user: {wish}" for wish in wishes)]
@@ -66,7 +69,7 @@ def _judge(job: Job, pipeline: Pipeline, draft: Draft, said: Said, verdict: Verd
     def ask() -> str:
         if draft.judge_passed and draft.judge_passed[0] == digest:
             return draft.judge_passed[1]
-        pipeline.await_judge(job.flight)
+        job.pipeline.await_judge(job.flight)
         prompt = judge.prompt(
             session.checkout,
             session.folder,
@@ -80,24 +83,15 @@ def _judge(job: Job, pipeline: Pipeline, draft: Draft, said: Said, verdict: Verd
         with independent.copy_of(session.checkout, verdict.tree, draft.base.commit) as copy:
             pages.copy_screenshots(verdict.pages, copy.folder)
             copy.add_documents(session.folder, plan.documents)
-            pipeline.reach_judge(job.flight)
+            job.pipeline.reach_judge(job.flight)
             reply = independent.ask(session, copy, "judge", prompt, task=task.id, attempt=attempt).text
         if markers.verdict(reply):
-            job.drafts.save(replace(job.drafts[job.key], judge_passed=(digest, secrets.masked(reply))))
+            job.drafts.save(replace(job.draft, judge_passed=(digest, secrets.masked(reply))))
         return reply
 
-    ruling = judge.hear(ask, job.task.id)
-    session.emit(ruling.judged)
+    ruling = judge.hear(ask)
+    job.emit(ruling.judged)
     return ruling
-
-
-def _earlier_notes(job: Job, draft: Draft) -> list[str]:
-    """List the notes for a person from the attempts that the draft remembers, in this run or an earlier one."""
-    if not draft.notes:
-        return []
-    attempts = (record.event for record in job.session.journal.read(AttemptEnded, last=_RECENT_ATTEMPTS))
-    own = (each for each in attempts if each.task == job.task.id)
-    return [note for each in own if clip(each.summary, commits.NOTE_LIMIT) in draft.notes for note in each.notes]
 
 
 def _last_refusal(job: Job, draft: Draft) -> str:
@@ -123,7 +117,7 @@ def _landed(
         waived=tuple(finding.message for finding in findings.shown(verdict.findings)),
         test_change=said.test_change,
         flaky=verdict.flaky,
-        files=tuple(each.path for each in checkout.changes(draft.base.tree, verdict.tree)),
+        files=tuple(checkout.entries(draft.base.tree, verdict.tree)),
         concerns=(
             *verdict.concerns,
             *judge.instruction_concerns(checkout, draft.base.tree, verdict.tree),

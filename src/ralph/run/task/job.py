@@ -3,15 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from ralph.config.loop import Where
 from ralph.config.quality import Required
 from ralph.gates.standing import Standing
-from ralph.journal.events import Outcome, Phase
+from ralph.journal.events import Event, Outcome, Phase
 from ralph.journal.task_state import TaskState
 from ralph.plans import Task
 from ralph.run.session.session import Session
 from ralph.run.sources.source import Source
-from ralph.run.task.pipeline import InFlight
+from ralph.run.task.pipeline import InFlight, Pipeline
 from ralph.run.workspace.drafts import Draft, Drafts
 from ralph.verify.base_trees import BaseTrees
 from ralph.verify.compare.trial import Depth
@@ -56,8 +58,8 @@ class RunContext:
         is_exempt = self.source.is_repair or not self.options.local_gates
         return "nothing" if is_exempt else self.session.config.quality.require
 
-    def job(self, task: Task, flight: InFlight) -> "Job":
-        return Job(self.session, self.source, self.options, self.trees, task, self.source.draft_key(task), flight)
+    def job(self, task: Task, pipeline: Pipeline, flight: InFlight) -> "Job":
+        return Job(**vars(self), task=task, key=self.source.draft_key(task), pipeline=pipeline, flight=flight)
 
 
 @dataclass(frozen=True)
@@ -66,12 +68,14 @@ class Job(RunContext):
 
     task: Task
     key: str
+    pipeline: Pipeline
     flight: InFlight
 
     @property
     def draft(self) -> Draft:
-        """The work as it is saved now."""
-        return self.drafts[self.key]
+        """The work as it is saved now. Before there is any, it is an empty draft on the tip."""
+        tip = self.session.main.tip
+        return self.drafts.get(self.key) or Draft(self.key, tip, tip.tree)
 
     @property
     def history(self) -> TaskState:
@@ -85,3 +89,7 @@ class Job(RunContext):
     def is_open(self) -> bool:
         """Whether the task is still to do. The user may have ticked, skipped or removed it."""
         return any(task.id == self.task.id for task in self.source.plan().queue)
+
+    def emit(self, event: Event) -> None:
+        """Emit an event about this task."""
+        self.session.emit(replace(event, task=self.task.id))

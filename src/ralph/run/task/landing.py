@@ -177,10 +177,11 @@ class MergeQueue:
             owed=obligations.commands(owed),
             allowed=frozenset(allowed),
             ended=frozenset(ended),
+            needed=needed,
         )
         # A new test may hide another that has come under the same name meanwhile.
         is_clash = len(set(gained)) < len(gained) or not self._trees.standing(base).passing.isdisjoint(gained)
-        verdict = self._verifier.confirm(change, depth, needed=needed, reread=is_clash)
+        verdict = self._verifier.confirm(change, depth, reread=is_clash)
         if verdict.findings or not (verdict.standing and self._trees.local_gates):
             return verdict
         owed = obligations.in_force(_landings(parts, verdict), self._owed)

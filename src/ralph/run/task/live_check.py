@@ -13,15 +13,16 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from ralph import messages
 from ralph.errors import explain
 from ralph.run.task.job import Job
 from ralph.run.workspace.workspaces import FrozenWork, Workspace
 from ralph.system import files, interrupt, line
 from ralph.system.state import user_folder
+from ralph.text import printable
 from ralph.verify import findings
 from ralph.verify.change import Change
 from ralph.verify.evidence import criteria
-from ralph.verify.feedback import Feedback
 from ralph.verify.verdict import Verdict
 from ralph.verify.verifier import Verifier
 
@@ -29,7 +30,7 @@ from ralph.verify.verifier import Verifier
 @dataclass
 class _Request:
     tree: str
-    result: Future[Feedback]
+    result: Future[Verdict]
     cancel: threading.Event
     is_told: bool = False
 
@@ -90,7 +91,10 @@ class LiveCheck:
             return  # the agent is verifying some other repository
         try:
             joined = self._join(scratch, worker)
-            joined.is_told |= send({"feedback": msgspec.to_builtins(joined.result.result())})
+            verdict = joined.result.result()
+            found = findings.shown(verdict.findings)
+            text = printable(messages.text("feedback.verdict", verdict, found))
+            joined.is_told |= send({"text": text, "findings": msgspec.to_builtins(found), "proof": verdict.proof})
         except Exception as error:
             explained = explain(error)
             send({"cause": explained.cause, "cure": explained.cure})
@@ -113,30 +117,23 @@ class LiveCheck:
     def _look(self, scratch: Path) -> FrozenWork:
         return self._workspace.look(self._job.key, Path(tempfile.mkdtemp(dir=scratch)))
 
-    def _verify(self, work: FrozenWork, cancel: threading.Event) -> Feedback:
+    def _verify(self, work: FrozenWork, cancel: threading.Event) -> Verdict:
         job, verifier = self._job, Verifier(self._job.trees)
         change = replace(self.change_for(work), declared=True)
         if work.objections:
-            return Feedback(work.objections)
+            return Verdict(work.tree, work.objections)
         if not (job.options.local_gates and job.trees.uses_room):  # the gates would run among the agent's edits
-            return Feedback(tuple(findings.shown(verifier.read(change).findings)))
+            return verifier.read(change)
         with interrupt.scope(cancel):
             verdict = verifier.screen(change, "short") if job.depth == "short" else verifier.verify(change)
             self._last = change, verdict
             if job.depth == "short" and any(each.check == "pages" for each in self._start.failed):
                 verdict = verifier.open_pages(change, verdict)  # the agent has no other way to see its repair
-        found = verdict.findings
         if job.depth == "whole" and verdict.holds(declared=True):
-            found += criteria.certain_shortfalls(job.task, job.required, verdict)
-        if job.source.needs_green and not (found or verdict.deferred):
-            found = verdict.red
-        return Feedback(
-            tuple(findings.shown(found)),
-            gates=verdict.standing.summary if verdict.standing else "",
-            proof=verdict.proof,
-            remarks=tuple(each.message for each in verdict.concerns if each.kind in ("untested", "skipped")),
-            deferred=verdict.deferred,
-        )
+            verdict = verdict.plus(criteria.certain_shortfalls(job.task, job.required, verdict))
+        if job.source.needs_green and not (verdict.findings or verdict.deferred):
+            return verdict.plus(verdict.red)
+        return verdict
 
 
 def _wait_for(request: _Request) -> None:

@@ -56,6 +56,10 @@ class Pipeline:
         """The tasks that no agent is needed for, unless their verdict is a refusal."""
         return [each for each in self.tasks if (each.claim or each.has_landed) and not each.is_withdrawn]
 
+    @property
+    def unlanded(self) -> list[InFlight]:
+        return [each for each in self.claimed if not each.has_landed]
+
     @contextlib.contextmanager
     def changing(self) -> Iterator[None]:
         """Change what others may be waiting for."""

@@ -13,7 +13,7 @@ from ralph.journal.events import Notice, Proposed
 from ralph.run.session.calls import RoleCall
 from ralph.run.task import briefing, live_check
 from ralph.run.task.job import Job
-from ralph.run.workspace.drafts import Draft, Tip
+from ralph.run.workspace.drafts import Tip
 from ralph.run.workspace.workspaces import FrozenWork, Workspace
 from ralph.system import files
 from ralph.system.repo.directives import disarm
@@ -55,9 +55,8 @@ def propose(
         commit, ref = keep(job, attempt)
     said = job.draft.said or Said()
     work = workspace.freeze(job.key)
-    summary = {"summary": said.summary, "test_change": said.test_change, "lessons": said.lessons}
-    job.session.emit(Proposed(attempt, said.claim, work.tree, commit, ref, task=job.task.id, **summary))
-    changed = tuple(each.path for each in workspace.checkout.changes(found.tree, work.tree))
+    job.emit(Proposed(attempt, said.claim, work.tree, commit, ref, said.summary, said.test_change, said.lessons))
+    changed = tuple(workspace.checkout.entries(found.tree, work.tree))
     if changed:
         job.options.after_attempt(job.draft)
     change = replace(check.change_for(work), declared=bool(said.test_change))
@@ -66,8 +65,8 @@ def propose(
 
 def keep(job: Job, attempt: int) -> tuple[str, str]:
     """Put a task's draft under the ref of an attempt, and return the commit and the ref. An empty one has neither."""
-    draft = job.drafts.get(job.key)
-    if draft is None or draft.is_empty:
+    draft = job.draft
+    if draft.is_empty:
         return "", ""
     ref = f"refs/ralph/attempts/{job.session.run}/{files.slug(job.task.id)}/{attempt}"
     message = disarm(f"Attempt {attempt} at {job.task.id} - {job.task.title}")
@@ -87,7 +86,9 @@ def _ask(
         """Surround one call. A wait for a limit may lie between two, and in it the user may have done anything."""
         draft = workspace.take(job.key, onto) if prompts else job.draft
         draft = drafts.save(replace(draft, hints=(*draft.hints, *session.steering.take_hints())[-_HINTS:]))
-        prompts.append(_prompt(job, draft))
+        claims = [each.claim for each in job.flight.waits_for if each.claim]
+        red = job.trees.standing(draft.base.tree).red
+        prompts.append(briefing.prompt(job, job.task, draft, job.phase, red, claims))
         with (
             workspace.call(job.key, session.emit, lambda edits: ticked.update(job.source.absorb(edits))),
             check.offered(),
@@ -113,11 +114,6 @@ def _ask(
         claimed = said.claim == "already_done" or (said.claim == "completed" and not draft.is_empty)
         if draft.tree == before and not claimed:  # every further attempt would go the same way
             raise RalphError(reply.denied.cause, reply.denied.cure)
-        session.emit(Notice(reply.denied.cause, "warning", task=job.task.id))
+        job.emit(Notice(reply.denied.cause, "warning"))
     drafts.save(replace(draft, said=said))
     return reply.failure
-
-
-def _prompt(job: Job, draft: Draft) -> str:
-    claims = [each.claim for each in job.flight.waits_for if each.claim]
-    return briefing.prompt(job, job.task, draft, job.phase, job.trees.standing(draft.base.tree).red, claims)

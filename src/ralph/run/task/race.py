@@ -18,7 +18,6 @@ from ralph.run.task.job import Job
 from ralph.run.task.landing import MergeQueue
 from ralph.run.task.pipeline import Withdrawn
 from ralph.run.task.proposal import keep
-from ralph.run.workspace.drafts import Draft
 from ralph.system import interrupt
 
 _BEST_FIRST = ("refused", "improved", "failed", "idle", "blocked", "kept")
@@ -29,15 +28,14 @@ def run(job: Job, queue: MergeQueue, started: AttemptStarted, choices: Sequence[
     racers = [dataclasses.replace(job, key=f"{job.key}\nracer {number}") for number in range(len(choices))]
     entrants = list(zip(racers, choices, strict=True))
     # What racers had finished when an earlier race was cut off is verified before any is paid again.
-    claimed = {draft.key for draft in job.drafts.all() if draft.said}
-    if finished := [(racer, choice) for racer, choice in entrants if racer.key in claimed]:
+    if finished := [(racer, choice) for racer, choice in entrants if racer.draft.said]:
         entrants = finished
     else:
         _hand_out(job, racers)
     (winner, best), *others = sorted(_race(entrants, queue, started), key=lambda pair: _rank(pair[1]))
     for racer, attempt in others:
         attempts.end(racer, replace(attempt, outcome="kept") if attempt.candidate else attempt)
-    draft = job.drafts.copy(job.drafts[winner.key], job.key)
+    draft = job.drafts.copy(winner.draft, job.key)
     for racer in racers:
         job.drafts.drop(racer.key)
     if candidate := best.candidate:
@@ -49,8 +47,7 @@ def run(job: Job, queue: MergeQueue, started: AttemptStarted, choices: Sequence[
 
 def _hand_out(job: Job, racers: Sequence[Job]) -> None:
     """Give each racer the task's draft, unless a kill has left it one of its own, and the user's hints."""
-    tip, hints = job.session.main.tip, job.session.steering.take_hints()
-    start = job.drafts.get(job.key) or Draft(job.key, tip, tip.tree)
+    start, hints = job.draft, job.session.steering.take_hints()
     for racer in racers:
         draft = job.drafts.get(racer.key) or job.drafts.copy(start, racer.key)
         job.drafts.save(replace(draft, hints=(*draft.hints, *hints)))
@@ -93,8 +90,7 @@ def _run_racer(
         interrupt.check()
         if any(each.number == started.attempt for each in racer.history.attempts):
             _, ref = keep(racer, started.attempt)
-            ended = AttemptEnded(started.attempt, "kept", False, ref=ref, rung=started.rung, task=racer.task.id)
-            racer.session.emit(ended)
+            racer.emit(AttemptEnded(started.attempt, "kept", False, ref=ref, rung=started.rung))
         raise
     if attempt.candidate:
         is_won.set()

@@ -9,7 +9,6 @@ from ralph.plans import Task
 from ralph.run.session import independent
 from ralph.run.task import briefing
 from ralph.run.task.job import Job
-from ralph.run.workspace.drafts import Draft
 from ralph.text import clip, one_line, printable
 from ralph.verify import markers, patch
 
@@ -27,8 +26,7 @@ _MOST_PARTS = 8
 
 
 def consult(job: Job) -> Supervised:
-    session, checkout, tip = job.session, job.session.checkout, job.session.main.tip
-    draft = job.drafts.get(job.key) or Draft(job.key, tip, tip.tree)
+    session, checkout, draft = job.session, job.session.checkout, job.draft
     stronger = session.config.supervisor.stronger_model
     if stronger == job.history.model:
         stronger = ""
@@ -47,25 +45,20 @@ def consult(job: Job) -> Supervised:
     with independent.copy_of(checkout, draft.tree, draft.base.commit) as copy:
         copy.add_documents(session.folder, documents)
         reply = independent.ask(session, copy, "supervisor", prompt, task=job.task.id, attempt=job.history.attempt)
-    return decide(reply.text, job.task.id, stronger)
+    return decide(reply.text, stronger)
 
 
-def decide(reply: str, task: str, stronger_model: str) -> Supervised:
+def decide(reply: str, stronger_model: str) -> Supervised:
     """Read the supervisor's reply. A reply with no action, or with one that cannot be taken, changes nothing."""
     diagnosis = clip(printable(markers.find(reply, "Diagnosis") or reply).strip(), _TEXT_LIMIT)
     for tag, action in _ACTIONS.items():
         if (text := markers.find(reply, tag)) is None:
             continue
         detail = stronger_model if action == "model" else clip(printable(text), _TEXT_LIMIT)
-        if _can_be_taken(action, detail):
-            return Supervised(diagnosis, action, detail, task=task)
-    return Supervised(diagnosis, "none", task=task)
-
-
-def _can_be_taken(action: str, detail: str) -> bool:
-    if action == "split":
-        return bool(parts(detail))
-    return bool(detail) or action in ("rollback", "block")
+        can_be_taken = parts(detail) if action == "split" else detail or action in ("rollback", "block")
+        if can_be_taken:
+            return Supervised(diagnosis, action, detail)
+    return Supervised(diagnosis, "none")
 
 
 def parts(text: str) -> list[Task]:

@@ -58,7 +58,7 @@ def old_tests(trial: Trial, gates: Sequence[Comparison]) -> tuple[list[Finding],
     for gate, result in trial.runner.run(crossed, list(by_gate)).items():
         each = by_gate[gate]
         if only and surprising(gate, result) and _needs_the_others(trial, each, crossed.only):
-            result = trial.runner.run(replace(crossed, only=Selection()), [gate])[gate]
+            result = trial.runner.one(replace(crossed, only=Selection()), gate)
         if surprising(gate, result):
             cases = _broken(diff, each, result, only)
             findings += _findings(gate.name, cases, result)
@@ -117,7 +117,7 @@ def _as_they_were(diff: TreeDiff) -> dict[str, Entry | None]:
 
 def _needs_the_others(trial: Trial, each: Comparison, only: Selection) -> bool:
     """Tell whether old tests fail on the old code too when they run alone, as one does that counts on another."""
-    alone = trial.runner.run(Round(trial.base, "environment", only), [each.gate])[each.gate]
+    alone = trial.runner.one(Round(trial.base, "environment", only), each.gate)
     return any(alone.cases.get(case) in RED for case in each.before.passing)
 
 

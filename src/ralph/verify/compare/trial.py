@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from msgspec.structs import replace
@@ -16,12 +16,12 @@ from ralph.gates.gate import Gate
 from ralph.gates.gate_runner import GateRunner, Round
 from ralph.gates.place import Subject
 from ralph.journal.events import GateStage
+from ralph.system.repo.checkout import Checkout
 from ralph.verify.change import Change
 from ralph.verify.compare import old_code, reach
 from ralph.verify.compare.comparison import Comparison
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.rules import paths
-from ralph.workspace.local_files import Files
 
 _MOST_SELECTED = 100
 _SLOW_START_SECONDS = 2
@@ -35,12 +35,15 @@ class Trial:
     """Runs gates on a change, on its base, and on trees that are made from the two."""
 
     change: Change
-    diff: TreeDiff
+    checkout: Checkout
     runner: GateRunner
     defined: Callable[[str], Definitions]  # of a tree; it raises if the tree has broken them
     depth: Depth = "whole"
     stage: GateStage = "attempt"
-    extra: Files = field(default_factory=dict)  # laid over the change, though they are no part of it
+
+    @functools.cached_property
+    def diff(self) -> TreeDiff:
+        return TreeDiff(self.checkout, self.change.base, self.change.tree)
 
     @functools.cached_property
     def old(self) -> Definitions:
@@ -53,11 +56,11 @@ class Trial:
 
     @property
     def base(self) -> Subject:
-        return Subject(self.diff.checkout, self.change.base, self.old, task=self.change.task)
+        return Subject(self.checkout, self.change.base, self.old, task=self.change.task)
 
     def subject(self, tree: str = "") -> Subject:
         """Describe the changed tree, or one that is made from it and the base and gets the same dependencies."""
-        own = replace(self.base, tree=self.change.tree, extra=self.extra, fresh=self.depth == "fresh")
+        own = replace(self.base, tree=self.change.tree, extra=self.change.needed, fresh=self.depth == "fresh")
         return replace(own, tree=tree, dependencies_of=self.change.tree, fresh=False) if tree else own
 
     def before(self, gates: Sequence[Gate]) -> dict[Gate, Result]:
@@ -67,7 +70,7 @@ class Trial:
         if ended := self.change.ended:
             kept = {case: was for case, was in before.cases.items() if was != "passed" or str(case) not in ended}
             before = replace(before, cases=kept)
-        accepted = self.old.accepted.get(gate.name, ())
+        accepted = self.old.accepted_for(gate)
         return Comparison(gate, before, after, accepted, self.diff, is_task=bool(self.change.task))
 
     def reaches(self, gate: Gate, before: Result) -> bool:
@@ -142,7 +145,7 @@ class Trial:
             return self.compare(gate, old_failures, result)
 
         round = Round(self.subject(), "first", only, lambda _, result: bool(compare(result).failed_tests()))
-        result = self.runner.run(round, [gate])[gate]
+        result = self.runner.one(round, gate)
         is_selected = (any(holders(case, only.all_files)) for case in before.cases)
         if result.ok and not result.partial and before.cases.keys() <= result.cases.keys() and not all(is_selected):
             self.runner.remember(Round(round.subject, "first"), gate, result)  # the command cannot be narrowed
@@ -180,11 +183,11 @@ class Trial:
         if compared.after.ok or not moved:
             return compared.after
         widened = replace(defined, accepted={**defined.accepted, gate.name: [*known, *moved]})
-        return self.runner.run(replace(round, subject=replace(round.subject, defined=widened)), [gate])[gate]
+        return self.runner.one(replace(round, subject=replace(round.subject, defined=widened)), gate)
 
     def _written(self, gate: Gate, before: Result) -> tuple[str, ...]:
         """List the changed files with tests that lie in the gate's folder and are in the language of its tests."""
-        folder = self.diff.checkout.relative(gate.folder or ".")
+        folder = self.checkout.relative(gate.folder or ".")
         spoken = {ecosystems.of(file).name for file in _files(before) if paths.is_test(file) and paths.is_source(file)}
         return tuple(
             path
@@ -196,11 +199,11 @@ class Trial:
 
     @functools.cached_property
     def _unreached(self) -> list[Gate]:
-        return reach.unreached(self.diff.checkout, self.change.tree, self.diff.paths, self.old.gates)
+        return reach.unreached(self.checkout, self.change.tree, self.diff.paths, self.old.gates)
 
     @functools.cached_property
     def _is_beside_the_code(self) -> bool:
-        return all(reach.is_beside_the_code(path) for path in self.diff.paths if path not in self.diff.checkout.pinned)
+        return all(reach.is_beside_the_code(path) for path in self.diff.paths if path not in self.checkout.pinned)
 
 
 def _files(result: Result) -> set[str]:
