@@ -72,7 +72,7 @@ def _unused(git: Git, wanted: str) -> str:
 
 def _confirm_built(session: Session, claimed: list[Story]) -> None:
     """Have the judge check stories that are marked as built, since nobody looks at those again."""
-    with independent.copy_of(session.checkout, session.checkout.snapshot(adopt=False), base="") as copy:
+    with independent.copy_of(session, session.checkout.snapshot(adopt=False), base="") as copy:
         noted = [story for story in claimed if story.notes]
         questions = [prompts.render(session.folder, "built", story=story) for story in noted]
         replies = independent.ask_all(session, copy, "judge", questions)

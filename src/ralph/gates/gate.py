@@ -11,6 +11,7 @@ from ralph.commands.shell import Call
 from ralph.commands.survey import Survey
 from ralph.config.quality import Check
 from ralph.ecosystems import vocabulary
+from ralph.ecosystems.results import Result
 from ralph.system import artifacts
 
 _BUILT_INS = "set|source|exit|exec|eval|command|time|ulimit|umask|trap|shopt|type|read|builtin"
@@ -79,6 +80,13 @@ class Gate(Check, frozen=True):
             return ""
         place = folder / call.place  # a task may have yet to create the package
         return Survey.of_folder(place).lacks(call.words[0]) if place.is_dir() else ""
+
+
+Results = dict[Gate, Result]  # on one tree
+
+
+def required(results: Results) -> Results:
+    return {gate: result for gate, result in results.items() if gate.required}
 
 
 def _is_installed(path: str) -> bool:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ralph.ecosystems.results import EVERYTHING, Result, Selection
 from ralph.gates import baseline, reruns, result_cache
-from ralph.gates.gate import Gate
+from ralph.gates.gate import Gate, Results
 from ralph.gates.place import Place, Site, Subject
 from ralph.gates.result_cache import Known, ResultCache
 from ralph.gates.runners import running
@@ -59,12 +59,12 @@ class GateRunner:
         self.place = place
         self._cache.clear()
 
-    def measure(self, subject: Subject, gates: Sequence[Gate]) -> dict[Gate, Result]:
+    def measure(self, subject: Subject, gates: Sequence[Gate]) -> Results:
         """Give the results of a verified tree, in which any failure that is not accepted is a surprise."""
         stage: GateStage = "tip" if subject.fresh else "baseline"
         return self.run(Round(subject, stage, surprising=subject.defined.unaccepted), gates)
 
-    def run(self, round: Round, gates: Sequence[Gate]) -> dict[Gate, Result]:
+    def run(self, round: Round, gates: Sequence[Gate]) -> Results:
         """Give each gate's result, and run those whose result is not known. Raises `SetupFailed`."""
         results = {gate: known.result for gate in gates if (known := self.recall(round, gate))}
         if due := [gate for gate in gates if gate not in results]:
@@ -80,7 +80,7 @@ class GateRunner:
         """Run a gate whatever is known of it, and remember nothing."""
         return self._run_in(place or self.place, round, [gate])[gate]
 
-    def _run_in(self, place: Place, round: Round, gates: Sequence[Gate]) -> dict[Gate, Result]:
+    def _run_in(self, place: Place, round: Round, gates: Sequence[Gate]) -> Results:
         visit = in_place.visit(place, round.subject, self._logs.parent, confined=round.stage in _CONFINED)
         with self._turns.place(), visit as site:
             with self._turns.running(alone=False):
@@ -166,7 +166,7 @@ class GateRunner:
             surroundings,
         )
 
-    def _first_runs(self, site: Site, round: Round, gates: Sequence[Gate]) -> dict[Gate, Result]:
+    def _first_runs(self, site: Site, round: Round, gates: Sequence[Gate]) -> Results:
         if round.subject.defined.config.quality.parallel:
             with interrupt.pool(len(gates)) as pool:
                 runs = [interrupt.submit(pool, functools.partial(self._first_run, site, round, gate)) for gate in gates]
@@ -200,7 +200,7 @@ class GateRunner:
         second = self._afresh(site, replace(round, only=failed), gate)
         seconds = second.seconds
         was_narrower = failed != round.only and len(second.cases) < len(first.cases)
-        if was_narrower and reruns.confirms(first, second):
+        if was_narrower and set(first.failed).issubset(second.failed):
             result = first
         else:
             if was_narrower:

@@ -26,11 +26,6 @@ def failed_tests(result: Result) -> Selection:
     )
 
 
-def confirms(first: Result, second: Result) -> bool:
-    """Tell whether every test that failed has failed again."""
-    return set(first.failed).issubset(second.failed)
-
-
 def best_of(gate: Gate, first: Result, second: Result) -> Result:
     """Join two runs. A test that passed in either is flaky, and counts as passed."""
     if second.unexplained:

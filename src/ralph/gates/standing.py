@@ -2,18 +2,17 @@
 
 import functools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from msgspec import Struct
 
+from ralph import messages
 from ralph.ecosystems.results import Case, Lint, Result
 from ralph.gates import baseline
 from ralph.gates.definitions import Definitions
-from ralph.gates.gate import Gate
+from ralph.gates.gate import Gate, Results, required
 from ralph.journal.events import Finding
 from ralph.text import listing, plural
-
-NAME_TESTS = "Call the test runner from the gate's command, or have it write JUnit XML and name that in its `report`."
 
 
 class Standing(Struct, frozen=True):
@@ -30,18 +29,18 @@ class Standing(Struct, frozen=True):
     unchecked: tuple[str, ...] = ()  # what the project has and the gates did not check, each a sentence
 
 
-def of(results: Mapping[Gate, Result], defined: Definitions) -> Standing:
-    required = {gate: result for gate, result in results.items() if gate.required}
+def of(results: Results, defined: Definitions) -> Standing:
+    deciding = required(results)
     passed = [gate for gate, result in results.items() if not (result.empty or result.red)]
     return Standing(
-        red=tuple(each for gate in required for each in _red(gate, results[gate], defined)),
-        passing=frozenset(str(case) for result in required.values() for case in result.passing),
-        accepted=tuple(baseline.described({gate.name: defined.accepted_for(gate) for gate in required})),
-        skipped=tuple(str(case) for result in required.values() for case in result.skipped),
+        red=tuple(each for gate in deciding for each in _red(gate, results[gate], defined)),
+        passing=frozenset(str(case) for result in deciding.values() for case in result.passing),
+        accepted=tuple(baseline.described({gate.name: defined.accepted_for(gate) for gate in deciding})),
+        skipped=tuple(str(case) for result in deciding.values() for case in result.skipped),
         passed_gates=frozenset(word for gate in passed for word in (gate.name, gate.command)),
         warnings=sum(sum(result.lints.values()) for result in results.values()),
-        checked=any(not result.empty for result in required.values()),
-        summary="\n".join(_line(gate, result, defined) for gate, result in results.items()),
+        checked=any(not result.empty for result in deciding.values()),
+        summary=messages.text("gates.summary", results, defined),
         unchecked=tuple(_unchecked(results, defined)),
     )
 
@@ -78,24 +77,14 @@ def failure(gate: Gate, result: Result, what: Case | Lint | None, *, waivable: b
     )
 
 
-def without_names(results: Mapping[Gate, Result]) -> Iterator[str]:
+def without_names(results: Results) -> Iterator[str]:
     """Say which test gates name no test. Ralph sees only their exit code."""
     for gate, result in results.items():
-        if gate.kind != "tests" or result.cases or result.missing:
-            continue
-        if result.empty:
-            yield f"The test gate `{gate.name}` names no test yet. If there are tests, correct its command."
-        elif not result.ok:
-            yield f"The test gate `{gate.name}` fails and names no test. Its output is in {result.log}."
-        else:
-            yield f"{unnamed(gate)} {NAME_TESTS}"
+        if gate.kind == "tests" and not (result.cases or result.missing):
+            yield messages.text("gates.without_names", gate, result)
 
 
-def unnamed(gate: Gate) -> str:
-    return f"The test gate `{gate.name}` names no test, so it gives no proof and would not notice a deleted test."
-
-
-def _unchecked(results: Mapping[Gate, Result], defined: Definitions) -> Iterator[str]:
+def _unchecked(results: Results, defined: Definitions) -> Iterator[str]:
     yield from defined.remarks
     yield from defined.left_out
     quality = defined.config.quality
@@ -120,12 +109,3 @@ def _red(gate: Gate, result: Result, defined: Definitions) -> Iterator[Finding]:
         yield failure(gate, result, None)
     else:
         yield from (failure(gate, result, each) for each in dict.fromkeys(result.failures) if str(each) in names)
-
-
-def _line(gate: Gate, result: Result, defined: Definitions) -> str:
-    notes = [result.summary or "passed"]
-    if not gate.required:
-        notes.append("optional")
-    if result.red and not defined.unaccepted(gate, result):
-        notes.append("the failures are old and accepted")
-    return f"{gate.name} (`{gate.command}`): {'; '.join(notes)}"

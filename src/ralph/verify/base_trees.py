@@ -1,16 +1,16 @@
 """The trees that work builds on: what their gates are, where those run, and which failures are accepted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from ralph import messages
 from ralph.config import Config
-from ralph.ecosystems.results import Result
 from ralph.gates import baseline, standing
 from ralph.gates.clean_room import CleanRooms
 from ralph.gates.definitions import DefinitionReader, Definitions, not_installed, sources
-from ralph.gates.gate import Gate
+from ralph.gates.gate import Results, required
 from ralph.gates.gate_runner import GateRunner, Round
 from ralph.gates.in_checkout import InCheckout
 from ralph.gates.place import Place, Subject
@@ -19,7 +19,6 @@ from ralph.gates.standing import Standing
 from ralph.journal.events import Concern, Emit, Finding, Notice
 from ralph.system import confinement, files
 from ralph.system.repo.checkout import Checkout
-from ralph.text import listing
 from ralph.verify import environment
 from ralph.verify.evidence.held_out import HeldOut
 from ralph.verify.verdict import Verdict
@@ -125,17 +124,11 @@ class BaseTrees:
             names = environment.passing_only_in(self._in_checkout, self.runner, subject, results) if is_safe else []
         if not names:
             return ""
-        what = f"This passes in your checkout and fails in a clean copy of it: {listing(names, 5)}."
-        if differing := self.supplies.local().differing(self.checkout):
-            cure = "Commit what is needed, or name it in `[worktree] copy`."
-            return f"{what} The copy lacks {listing(differing, 5)}. {cure}"
-        return f"{what} It depends on where the checkout lies, or on what is installed there."
+        return messages.text("gates.only_in_checkout", names, self.supplies.local().differing(self.checkout))
 
-    def concerns_of(self, base: str, tree: str) -> tuple[Concern, ...]:
+    def concerns_of(self, base: str, tree: str) -> Iterable[Concern]:
         """Say what a change is verified with that a fresh clone of it would lack."""
-        if not self.uses_room:
-            return ()
-        return tuple(self.supplies.concerns(base, tree, self.defined(base).gates))
+        return self.supplies.concerns(base, tree, self.defined(base).gates) if self.uses_room else ()
 
     def use_rooms(self) -> None:
         """Keep the gates out of the checkout, whatever `[quality] where` says, since no agent works there."""
@@ -155,8 +148,8 @@ class BaseTrees:
     def assumed(self, tree: str) -> list[str]:
         """Name the gates whose result on a tree is carried over from another tree."""
         round = Round(self._subject(tree), "baseline")
-        known = {gate.name: self.runner.recall(round, gate) for gate in round.subject.defined.gates}
-        return [name for name, each in known.items() if each and each.origin == "assumed"]
+        gates = round.subject.defined.gates
+        return [gate.name for gate in gates if (known := self.runner.recall(round, gate)) and known.origin == "assumed"]
 
     def expect(self, tree: str, like: str) -> None:
         """Take the slow gates to do on a tree as on another, so that work can start on it before they have run."""
@@ -182,7 +175,7 @@ class BaseTrees:
         """Accept what is red now; with `names`, only what contains one of them. What passes leaves the file."""
         for _ in range(_MOST_WIDENINGS):
             subject = self._subject(tree)
-            results = {gate: result for gate, result in self._results(subject).items() if gate.required}
+            results = required(self._results(subject))
             red = {gate.name: baseline.failing(result) for gate, result in results.items()}
             self._accepted = accepted = baseline.widened(subject.defined.accepted, red, names)
             if accepted == subject.defined.accepted:
@@ -205,7 +198,7 @@ class BaseTrees:
         if problems:
             raise problems[0]
 
-    def _results(self, subject: Subject) -> dict[Gate, Result]:
+    def _results(self, subject: Subject) -> Results:
         return self.runner.measure(subject, subject.defined.gates)
 
     def _subject(self, tree: str) -> Subject:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ralph.ecosystems.results import Result
 from ralph.gates import baseline, reruns
-from ralph.gates.gate import Gate
+from ralph.gates.gate import Gate, Results, required
 from ralph.gates.gate_runner import GateRunner, Round
 from ralph.gates.place import Place, Subject
 from ralph.journal.events import Finding
@@ -19,7 +19,7 @@ from ralph.workspace.local_files import Files
 CHECK = "environment"
 
 
-def passing_only_in(checkout: Place, runner: GateRunner, base: Subject, in_room: Mapping[Gate, Result]) -> list[str]:
+def passing_only_in(checkout: Place, runner: GateRunner, base: Subject, in_room: Results) -> list[str]:
     """Name what fails on the base in the room and passes in the checkout, whose files are left as they are."""
     red = _unaccepted(in_room, base)
     present = replace(base, tree=base.checkout.indexed())
@@ -29,7 +29,7 @@ def passing_only_in(checkout: Place, runner: GateRunner, base: Subject, in_room:
     return list(_cured(runner, present, red, in_room, checkout))
 
 
-def needs(built: Files, runner: GateRunner, base: Subject, in_room: Mapping[Gate, Result]) -> bool:
+def needs(built: Files, runner: GateRunner, base: Subject, in_room: Results) -> bool:
     """Tell whether anything that fails on the base in a room passes there with the user's build output."""
     return any(_cured(runner, replace(base, extra=built), _unaccepted(in_room, base), in_room, runner.place))
 
@@ -61,7 +61,7 @@ def _passes_with(trial: Trial, failed: Comparison, extra: Files) -> bool:
 
 
 def _cured(
-    runner: GateRunner, subject: Subject, red: Mapping[Gate, set[str]], in_room: Mapping[Gate, Result], place: Place
+    runner: GateRunner, subject: Subject, red: Mapping[Gate, set[str]], in_room: Results, place: Place
 ) -> Iterator[str]:
     for gate, names in red.items():
         if (still := _rerun(runner, place, subject, gate, in_room[gate])) is not None:
@@ -74,6 +74,6 @@ def _rerun(runner: GateRunner, place: Place, subject: Subject, gate: Gate, faile
     return None if result.empty or result.unexplained else set(baseline.failing(result))
 
 
-def _unaccepted(results: Mapping[Gate, Result], subject: Subject) -> dict[Gate, set[str]]:
-    red = {gate: set(subject.defined.unaccepted(gate, result)) for gate, result in results.items() if gate.required}
+def _unaccepted(results: Results, subject: Subject) -> dict[Gate, set[str]]:
+    red = {gate: set(subject.defined.unaccepted(gate, result)) for gate, result in required(results).items()}
     return {gate: names for gate, names in red.items() if names}

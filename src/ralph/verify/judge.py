@@ -16,7 +16,7 @@ from ralph.system.repo.checkout import Checkout
 from ralph.text import clip, listing, one_line, printable
 from ralph.verify import findings, markers, patch
 from ralph.verify.evidence import criteria
-from ralph.verify.markers import Citation, Said
+from ralph.verify.markers import Said
 from ralph.verify.verdict import Verdict
 
 NO_VERDICT = "The judge gave no verdict."
@@ -34,8 +34,7 @@ class Ruling(Struct, frozen=True):
     """What the judge says of a claim."""
 
     judged: Judged
-    citations: tuple[Citation, ...] = ()
-    notes: tuple[str, ...] = ()  # for a person
+    said: Said = Said()  # its lines on the criteria, and its notes for a person
 
 
 def is_needed(settings: Judge, task: Task, said: Said, verdict: Verdict) -> bool:
@@ -91,18 +90,18 @@ def hear(ask: Callable[[], str]) -> Ruling:
     for _ in range(_TRIES):
         reply = ask()
         if (passed := markers.verdict(reply)) is not None:
-            judged = Judged(passed, _reason(reply, passed=passed), racer.get())
-            return Ruling(judged, markers.citations(reply), markers.notes(reply))
+            said = markers.read(reply)
+            return Ruling(Judged(passed, _reason(reply, said, passed=passed), racer.get()), said)
     return Ruling(Judged(False, NO_VERDICT, racer.get()))
 
 
-def _reason(reply: str, *, passed: bool) -> str:
+def _reason(reply: str, said: Said, *, passed: bool) -> str:
     """Leave out the markers. In a refusal, a line about a criterion may hold the only reason, so it goes last."""
     text = printable(clip(reply, _REASON_LIMIT * 10))
     reason = _MARKERS.sub("", text).strip()
     if not passed:
-        doubts = [f"Criterion {each.number}: {each.text}" for each in markers.citations(reply) if each.by in _IN_WORDS]
-        reason = "\n".join([reason, *doubts, *markers.notes(reply)]).strip()
+        doubts = [f"Criterion {each.number}: {each.text}" for each in said.citations if each.by in _IN_WORDS]
+        reason = "\n".join([reason, *doubts, *said.notes]).strip()
     return clip(reason, _REASON_LIMIT)
 
 

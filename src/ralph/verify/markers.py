@@ -65,9 +65,12 @@ def read(message: str, *, ticked: bool = False) -> Said:
         if given.keys() & _OUTCOMES:  # it replaces the outcome of an earlier turn
             found = {tag: body for tag, body in found.items() if tag not in _OUTCOMES}
         found |= given
-    claim, summary = _claim(found, ticked)
-    if summary is None:
-        summary = clip(printable(message).strip(), _LONGEST // 2)
+    summary = found.get("Improved") or clip(printable(message).strip(), _LONGEST // 2)
+    claim: Claim = "improved" if "Improved" in found else "none"
+    if stated := [tag for tag in _CLAIMS if tag in found]:
+        claim, summary = _CLAIMS[stated[0]], found[stated[0]]
+    elif ticked or found.get("ralph") == "COMPLETE":
+        claim = "completed"
     return Said(
         claim,
         summary,
@@ -109,16 +112,6 @@ def verdict(message: str) -> bool | None:
     ):
         return False
     return True if "PASS" in given else None
-
-
-def _claim(found: dict[str, str], ticked: bool) -> tuple[Claim, str | None]:
-    for tag, claim in _CLAIMS.items():
-        if tag in found:
-            return claim, found[tag]
-    summary = found.get("Improved") or None
-    if ticked or found.get("ralph") == "COMPLETE":
-        return "completed", summary
-    return "improved" if "Improved" in found else "none", summary
 
 
 def _named(message: str, tag: str) -> list[_Marker]:

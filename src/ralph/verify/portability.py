@@ -23,7 +23,20 @@ _PYTHON_IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import\b|impo
 _TEST_RUNNERS = {"pytest", "_pytest"}  # a test that imports one is run by it
 
 
-def absolute_paths(change: TreeDiff, roots: Sequence[Path]) -> Iterator[Finding]:
+def check(supplies: Supplies, diff: TreeDiff, gates: Sequence[Gate]) -> Iterator[Finding]:
+    """Find what only this machine has. A folder outside a repository is not meant to leave it."""
+    if not diff.checkout.is_user_repo:
+        return
+    yield from _absolute_paths(diff, [supplies.origin.root, diff.checkout.root])
+    for name, path in _new_imports(diff, "python", _python_imports).items():
+        if package := _undeclared_in_python(name, path, diff, supplies, gates):
+            yield _finding(path, package)
+    for name, path in _new_imports(diff, "javascript", imports.packages_in).items():
+        if _is_undeclared_in_node(name, path, diff, supplies):
+            yield _finding(path, name)
+
+
+def _absolute_paths(change: TreeDiff, roots: Sequence[Path]) -> Iterator[Finding]:
     """Find added lines that name a checkout or a workspace by its absolute path."""
     for root in dict.fromkeys(map(str, (*roots, folder.home()))):
         mention = re.compile(rf"(?<![\w.-]){re.escape(root)}(?![\w-])")
@@ -34,16 +47,6 @@ def absolute_paths(change: TreeDiff, roots: Sequence[Path]) -> Iterator[Finding]
                 cure = f"Use a path relative to the file or to the project. {DECLARE}"
                 message = f"{path} holds {root}, which no other checkout has."
                 yield Finding("portable", message, cure, waivable=True, file=path)
-
-
-def undeclared_packages(change: TreeDiff, supplies: Supplies, gates: Sequence[Gate]) -> Iterator[Finding]:
-    """Find newly imported packages that are installed here, and that a fresh clone would not get."""
-    for name, path in _new_imports(change, "python", _python_imports).items():
-        if package := _undeclared_in_python(name, path, change, supplies, gates):
-            yield _finding(path, package)
-    for name, path in _new_imports(change, "javascript", imports.packages_in).items():
-        if _is_undeclared_in_node(name, path, change, supplies):
-            yield _finding(path, name)
 
 
 def _finding(path: str, package: str) -> Finding:

@@ -48,12 +48,7 @@ def diff_rules(trial: Trial, verdict: Verdict) -> Verdict:
 
 
 def portable(supplies: Supplies, trial: Trial, verdict: Verdict) -> Verdict:
-    """Refuse what only this machine has. A folder outside a repository is not meant to leave it."""
-    diff = trial.diff
-    if not diff.checkout.is_user_repo:
-        return verdict
-    verdict = verdict.plus(portability.absolute_paths(diff, [supplies.origin.root, diff.checkout.root]))
-    return verdict.plus(portability.undeclared_packages(diff, supplies, trial.old.gates))
+    return verdict.plus(portability.check(supplies, trial.diff, trial.old.gates))
 
 
 def likeliest_failures(trial: Trial, verdict: Verdict) -> Verdict:

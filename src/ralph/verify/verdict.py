@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ralph.ecosystems.results import Result, Status
+from ralph.ecosystems.results import Status
 from ralph.gates.baseline import Accepted
-from ralph.gates.gate import Gate
+from ralph.gates.gate import Results
 from ralph.gates.standing import Standing
 from ralph.journal.events import Concern, Finding, PageView
 from ralph.verify.compare.comparison import Comparison
@@ -30,7 +30,7 @@ class Verdict(Struct, frozen=True):
     findings: tuple[Finding, ...] = ()
     concerns: tuple[Concern, ...] = ()  # what a person should look at, though it refuses nothing
     standing: Standing | None = None  # None if a cheaper check refused before the gates ran
-    results: Mapping[Gate, Result] = {}  # of the gates that the tree has
+    results: Results = {}  # of the gates that the tree has
     compared: tuple[Comparison, ...] = ()  # the required gates that ran, on the base and on the change
     failed: tuple[Comparison, ...] = ()  # the runs that refused it
     deferred: tuple[str, ...] = ()  # the gates whose whole run is still to come

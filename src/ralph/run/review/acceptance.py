@@ -125,8 +125,7 @@ def _try(session: Session, plan: Plan, tree: str, first: str, prompt: str) -> st
     """Call the agent in a copy, whose instructions are from before the plan's `first` commit."""
     session.check()
     base = scope.base(session, tree) or session.checkout.git.resolve(f"{first}^") or session.main.tip.commit
-    with independent.copy_of(session.checkout, tree, base) as copy:
-        copy.add_documents(session.folder, plan.documents)
+    with independent.copy_of(session, tree, base, plan.documents) as copy:
         screenshots = copy.folder.resolve() / pages.SHOWN_IN
         env = {pages.SCREENSHOTS_VARIABLE: str(screenshots)}
         try:

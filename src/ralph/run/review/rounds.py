@@ -112,8 +112,7 @@ def _ask(rounds: Rounds, due: list[Reviewer], base: str, tree: str) -> None:
     groups = [together] if together else []
     groups += [{reviewer: own} for reviewer, own in assigned.items() if reviewer not in together]
     questions = [_prompt(rounds, group, changes, base, tree) for group in groups]
-    with independent.copy_of(session.checkout, tree, base) as copy:
-        copy.add_documents(session.folder, rounds.documents)
+    with independent.copy_of(session, tree, base, rounds.documents) as copy:
         independent.ask_all(session, copy, "review", questions, lambda n, reply: _hear(rounds, groups[n], reply, tree))
     if unsigned and unsigned is rounds.latest[_PANEL] and unsigned.verdict != "pass":  # each now speaks for itself
         objects = any(result is not unsigned for result in rounds.blocking)

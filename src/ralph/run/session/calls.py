@@ -12,7 +12,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from ralph import agents, prompts
+from ralph import agents, messages, prompts
 from ralph.agents.model import Failure, Reply, Request
 from ralph.config import Config, Role
 from ralph.config.agent import Choice
@@ -26,8 +26,8 @@ from ralph.system import files, interrupt
 from ralph.system.sandbox import Sandbox
 
 _AFTER_RESET_SECONDS = 3
-_FIRST_PAUSE = {"outage": 2, "limit": 60}  # doubled each time, where the agent names no time
-_LONGEST_PAUSE = {"outage": 120, "limit": 1800}
+_OUTAGE_PAUSES = (2, 120)  # the first, which is doubled each time where the agent names no time, and the longest
+_LIMIT_PAUSES = (60, 1800)
 _LIMIT_PROBES = 54  # about a day
 _UPDATE_PAUSES = (1, 2, 4, 8, 15)  # for a program that is away
 
@@ -133,13 +133,10 @@ class Caller:
         """Rest an agent until the reset, if a window of its subscription is at `max_window`, or spent and billed."""
         settings = self.config.budget
         if any(window.is_paid for window in windows):
-            then = "" if settings.extra_usage else " Ralph waits for the reset; `--extra-usage` allows the spending."
-            text = f"{agent} has spent its subscription's window, and further work is billed as extra usage.{then}"
-            self._say_once(Notice(text, "warning"))
+            self._say_once(Notice(messages.text("limits.billed", agent, settings), "warning"))
         window = budget.full_window(settings, windows, time.time())
         if window and window.resets_at:
-            reason = f"{agent} has used {window.used:.0%} of its {window.name.replace('_', '-')} window"
-            reason += f", and --max-window is {settings.max_window:g}." if settings.max_window else "."
+            reason = messages.text("limits.full", agent, window, settings)
             self._rest(agent, reason, window.resets_at + _AFTER_RESET_SECONDS)
 
     def _say_once(self, notice: Notice) -> None:
@@ -193,7 +190,7 @@ class Caller:
             raise RalphError(f"The usage limit does not lift. {failure.cause}", "Check the account, and start again.")
         until = (failure.resets_at or 0) + _AFTER_RESET_SECONDS
         if not failure.resets_at or (until <= time.time() and count > 1):
-            until = time.time() + _pause("limit", count)
+            until = time.time() + _pause(count, *_LIMIT_PAUSES)
         self._rest(agent, f"{agent} has reached its usage limit.", until)
 
     def _rest(self, agent: str, reason: str, until: float) -> None:
@@ -212,7 +209,7 @@ class Caller:
                 f"{agent} has not been reachable for {now - since:,.0f} s. {failure.cause}",
                 "Check the network and the provider's status, and start again. The work is kept.",
             )
-        asked = max(_pause("outage", count), (failure.resets_at or 0) - now)
+        asked = max(_pause(count, *_OUTAGE_PAUSES), (failure.resets_at or 0) - now)
         self._wait(Waiting("outage", failure.cause, now + min(asked, left), task=call.task))
 
     def _may_be_updating(self, agent: str, failure: Failure) -> bool:
@@ -273,5 +270,5 @@ class Caller:
         return reply
 
 
-def _pause(kind: str, count: int) -> float:
-    return min(_FIRST_PAUSE[kind] << (count - 1), _LONGEST_PAUSE[kind])
+def _pause(count: int, first: int, longest: int) -> float:
+    return min(first << (count - 1), longest)

@@ -20,7 +20,6 @@ from ralph.journal.events import Notice
 from ralph.run.session.calls import RoleCall
 from ralph.run.session.session import Session
 from ralph.system import interrupt
-from ralph.system.repo.checkout import Checkout
 from ralph.text import listing
 from ralph.workspace.folder import Folder, throwaway
 
@@ -35,14 +34,6 @@ class Copy:
     plan: frozenset[str]  # the plan and the progress log, which are no code
     is_code: Callable[[str], bool] = lambda _: True  # whether an edit of any other file voids a reply
 
-    def add_documents(self, project: Path, paths: Iterable[str]) -> None:
-        """Copy those of a plan's documents that git does not track, since the prompt names them."""
-        for path in paths:
-            source, target = project / path, (self.folder / path).resolve()
-            if source.is_file() and target.is_relative_to(self.files.root) and not target.exists():
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(source, target)
-
     def changed_code(self) -> list[str]:
         """List the files under review that an agent has edited or removed here."""
         with _looking:
@@ -51,11 +42,20 @@ class Copy:
 
 
 @contextlib.contextmanager
-def copy_of(checkout: Checkout, tree: str, base: str) -> Iterator[Copy]:
-    """Hold a copy of a tree with the instructions of the commit `base`. Without a base, they are the tree's own."""
+def copy_of(session: Session, tree: str, base: str, documents: Iterable[str] = ()) -> Iterator[Copy]:
+    """Hold a copy of a tree with the instructions of the commit `base`. Without a base, they are the tree's own.
+
+    It also gets those of a plan's `documents` that git does not track, since the prompt names them.
+    """
+    checkout = session.checkout
     if base:
         tree = checkout.overlay(tree, {each.path: each.old for each in instructions.changed(checkout, base, tree)})
     with throwaway(checkout, tree, head=base) as files:
+        for path in documents:
+            source, target = session.folder / path, (files.checkout.folder / path).resolve()
+            if source.is_file() and target.is_relative_to(files.root) and not target.exists():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(source, target)
         yield Copy(files, files.checkout.folder, frozenset(checkout.pinned))
 
 

@@ -33,8 +33,8 @@ def stamp() -> str:
     return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime())
 
 
-def entry(landed: Landed, changed: Sequence[str], lessons: str) -> str:
-    return messages.text("records.progress", landed, changed, lessons, stamp(), _as_text) + "\n"
+def entry(landed: Landed, lessons: str) -> str:
+    return messages.text("records.progress", landed, lessons, stamp(), _as_text) + "\n"
 
 
 def _as_text(text: str) -> str:

@@ -1,6 +1,7 @@
 """Settling the evidence for a claim that has passed the mechanical checks: the judge, the criteria and the label."""
 
 import hashlib
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -37,21 +38,24 @@ def weigh(
     said = replace(proposal.said, notes=tuple(dict.fromkeys((*notes, *proposal.said.notes))))
     if refusals := criteria.certain_shortfalls(task, job.required, verdict) or judge.too_much_to_waive(verdict):
         return refusals
-    ruling = None
+    ruled = None
     if judge.is_needed(session.config.judge, task, said, verdict):
         ruling = _judge(job, draft, said, verdict, attempt)
         if not ruling.judged.passed:
             return (judge.finding(ruling.judged), *verdict.findings)
+        ruled = ruling.said.citations
+        said = replace(said, notes=said.notes + ruling.said.notes)
     job.pipeline.reach_judge(job.flight)
-    assessed = criteria.assess(task, verdict, said.citations, ruling.citations if ruling else None)
+    assessed = criteria.assess(task, verdict, said.citations, ruled)
     if shortfalls := criteria.shortfalls(assessed, job.required, verdict):
         return shortfalls
-    landed = _landed(job, draft, said, verdict.plus(concerns=proposal.work.concerns), assessed, ruling)
+    verdict = verdict.plus(concerns=proposal.work.concerns)
+    landed = _landed(job, draft.base.tree, said, verdict, assessed, is_judged=ruled is not None)
     earlier = commits.earlier_work(past, draft.notes)
     wordings = commits.wordings(job.source.subject(task), landed, session.run, earlier)
     message, concerns = session.hooks(session.checkout).message(wordings)
     landed = replace(landed, concerns=(*landed.concerns, *concerns))
-    entry = progress.entry(landed, landed.files, said.lessons)
+    entry = progress.entry(landed, said.lessons)
     return Candidate(job.flight, draft, verdict, is_whole, landed, message, entry)
 
 
@@ -80,9 +84,8 @@ def _judge(job: Job, draft: Draft, said: Said, verdict: Verdict, attempt: int) -
             verdict=verdict,
             refused_before=_last_refusal(job, draft),
         )
-        with independent.copy_of(session.checkout, verdict.tree, draft.base.commit) as copy:
+        with independent.copy_of(session, verdict.tree, draft.base.commit, plan.documents) as copy:
             pages.copy_screenshots(verdict.pages, copy.folder)
-            copy.add_documents(session.folder, plan.documents)
             job.pipeline.reach_judge(job.flight)
             reply = independent.ask(session, copy, "judge", prompt, task=task.id, attempt=attempt).text
         if markers.verdict(reply):
@@ -102,30 +105,29 @@ def _last_refusal(job: Job, draft: Draft) -> str:
 
 
 def _landed(
-    job: Job, draft: Draft, said: Said, verdict: Verdict, assessed: tuple[Criterion, ...], ruling: Ruling | None
+    job: Job, base: str, said: Said, verdict: Verdict, assessed: Sequence[Criterion], *, is_judged: bool
 ) -> Landed:
     checkout, task = job.session.checkout, job.task
-    notes = dict.fromkeys((*said.notes, *(ruling.notes if ruling else ())))
     return Landed(
         task=task.id,
         title=task.title,
         commit="",
-        evidence=criteria.label(assessed, verdict, is_judged=ruling is not None),
+        evidence=criteria.label(assessed, verdict, is_judged=is_judged),
         plan=job.source.name,
         summary=said.summary,
         proof=verdict.proof,
         waived=tuple(finding.message for finding in findings.shown(verdict.findings)),
         test_change=said.test_change,
         flaky=verdict.flaky,
-        files=tuple(checkout.entries(draft.base.tree, verdict.tree)),
+        files=tuple(checkout.entries(base, verdict.tree)),
         concerns=(
             *verdict.concerns,
-            *judge.instruction_concerns(checkout, draft.base.tree, verdict.tree),
-            *(Concern("note", note) for note in notes),
+            *judge.instruction_concerns(checkout, base, verdict.tree),
+            *(Concern("note", note) for note in dict.fromkeys(said.notes)),
         ),
         # A title that stands in for criteria is worth listing only if an agent has said why nobody verified it.
         criteria=tuple(each for each in assessed if task.criteria or (each.state == "unverified" and each.note)),
-        judged=ruling is not None,
+        judged=is_judged,
         faults_noticed=verdict.mutation.killed if verdict.proof else (),
         no_mutants=verdict.mutation.untried,
         obligations=obligations.left_by(verdict, assessed, task.verify if job.options.local_gates else ""),

@@ -182,10 +182,10 @@ class MergeQueue:
         # A new test may hide another that has come under the same name meanwhile.
         is_clash = len(set(gained)) < len(gained) or not self._trees.standing(base).passing.isdisjoint(gained)
         verdict = self._verifier.confirm(change, depth, reread=is_clash)
-        if verdict.findings or not (verdict.standing and self._trees.local_gates):
+        if verdict.findings or not self._trees.local_gates:
             return verdict
         owed = obligations.in_force(_landings(parts, verdict), self._owed)
-        return replace(verdict, needed=needed).plus(obligations.unmet(owed[-len(parts) :], verdict.standing))
+        return replace(verdict, needed=needed).plus(obligations.unmet(owed[-len(parts) :], verdict.measured))
 
     def _blame(self, batch: Batch, verdict: Verdict) -> None:
         """Refuse the change that has made a batch red or, where that is not known yet, try fewer of them."""
@@ -261,8 +261,8 @@ class MergeQueue:
                 candidate.findings = ()
                 candidate.flight.has_landed = True
         left = [each.obligations for each in landed if each.obligations]
-        if verdict.standing and any(each.ended or each.renamed for each in left):
-            final_check.reassess(self._session, self._owed, verdict.standing)
+        if any(each.ended or each.renamed for each in left):
+            final_check.reassess(self._session, self._owed, verdict.measured)
         self._session.hooks(self._main.checkout).post_commit()
 
     def _advance(self, batch: Batch, verdict: Verdict) -> list[Landed]:

@@ -26,7 +26,7 @@ _MOST_PARTS = 8
 
 
 def consult(job: Job) -> Supervised:
-    session, checkout, draft = job.session, job.session.checkout, job.draft
+    session, draft = job.session, job.draft
     stronger = session.config.supervisor.stronger_model
     if stronger == job.history.model:
         stronger = ""
@@ -38,12 +38,11 @@ def consult(job: Job) -> Supervised:
         documents=documents,
         attempts=job.history.ended[-_ATTEMPTS:],
         findings=briefing.shortened(draft.findings),
-        diff=patch.between(checkout, draft.base.tree, draft.tree, _DIFF_LIMIT),
+        diff=patch.between(session.checkout, draft.base.tree, draft.tree, _DIFF_LIMIT),
         guidance=job.history.guidance,
         stronger_model=stronger,
     )
-    with independent.copy_of(checkout, draft.tree, draft.base.commit) as copy:
-        copy.add_documents(session.folder, documents)
+    with independent.copy_of(session, draft.tree, draft.base.commit, documents) as copy:
         reply = independent.ask(session, copy, "supervisor", prompt, task=job.task.id, attempt=job.history.attempt)
     return decide(reply.text, stronger)
 

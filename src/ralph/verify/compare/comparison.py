@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 from ralph.ecosystems.results import RED, Case, Lint, Result, Status
@@ -17,21 +18,22 @@ from ralph.verify.rules import paths
 DECLARE = "If the task itself requires this, say why in <TestChange>…</TestChange>."
 
 
+@dataclass(eq=False, repr=False)
 class Comparison:
     """What a change did to one gate. A task must cure a gate that fails as a whole; other work need not."""
 
-    def __init__(
-        self, gate: Gate, before: Result, after: Result, accepted: Sequence[str], diff: TreeDiff, *, is_task: bool
-    ) -> None:
-        self.gate = gate
-        self.before = before
-        self.after = after
-        self._accepted = baseline.current(accepted, before)
-        self._diff = diff
-        self._is_task = is_task
-        self.successors = diff.successors(before, after)
+    gate: Gate
+    before: Result
+    after: Result
+    accepted: Sequence[str]
+    diff: TreeDiff
+    is_task: bool
+
+    def __post_init__(self) -> None:
+        self.accepted = baseline.current(self.accepted, self.before)
+        self.successors = self.diff.successors(self.before, self.after)
         self._predecessors = {new: old for old, new in self.successors.items()}
-        self._unloaded = {diff.moved(case.file): case for case in before.cases if not case.name}
+        self._unloaded = {self.diff.moved(case.file): case for case in self.before.cases if not case.name}
 
     def findings(self, *, redefined: bool = False) -> list[Finding]:
         """What got worse. `redefined` says that the change replaces this gate, which may well not run any more."""
@@ -41,20 +43,20 @@ class Comparison:
         if before.empty and after.empty:
             return []
         if after.unexplained:
-            if before.unexplained and baseline.WHOLE in self._accepted:
+            if before.unexplained and baseline.WHOLE in self.accepted:
                 return list(self._no_longer_run()) if after.excused else []
             fails_alike = before.unexplained and before.trouble == after.trouble
-            if fails_alike and not self._is_task and set(before.passing) <= set(after.passing):
+            if fails_alike and not self.is_task and set(before.passing) <= set(after.passing):
                 return []
             return [failure(gate, after, None, waivable=redefined)]
         if before.from_runner and not after.from_runner and not after.failures:
             cure = "The test runner must run to its end: take out whatever replaces it or exits early."
-            waivable = redefined or any(map(paths.is_runner_config, self._diff.paths))
+            waivable = redefined or any(map(paths.is_runner_config, self.diff.paths))
             message = f"`{gate.name}` no longer reports any test results."
             return [Finding(gate.name, message, cure, after.output, after.log, waivable, rule="no-results")]
         found = [failure(gate, after, each, waivable=redefined) for each in dict.fromkeys(self._inheritance[1])]
         found += self._no_longer_run()
-        for path, example in doctests.altered(self._diff, before.passing):
+        for path, example in doctests.altered(self.diff, before.passing):
             message = f"{path} no longer checks `{example}`."
             cure = f"Put the example back. {DECLARE}"
             found.append(Finding(gate.name, message, cure, waivable=True, file=path, rule="doctest", cause=path))
@@ -72,9 +74,9 @@ class Comparison:
     def still_accepted(self) -> list[str]:
         """The accepted failures that remain, under the names that they have now."""
         if self.after.unexplained:
-            return list(self._accepted)
-        accepted = set(self._accepted)
-        left = Counter(self._accepted)
+            return list(self.accepted)
+        accepted = set(self.accepted)
+        left = Counter(self.accepted)
         kept = []
         for now, then in self._inheritance[0]:
             then = then if then in accepted else str(now)
@@ -87,7 +89,7 @@ class Comparison:
     @property
     def owed(self) -> list[Case]:
         """Tests that failed before, fail still, and were not accepted."""
-        accepted = set(self._accepted)
+        accepted = set(self.accepted)
         return [now for now, then in self._inheritance[0] if isinstance(now, Case) and then not in accepted]
 
     @property
@@ -98,7 +100,7 @@ class Comparison:
             was = self.before.cases.get(self._predecessors.get(case, case))
             if was and was in RED:
                 found[case] = was
-            elif not was and self._hidden_by(case.file) and not self._diff.touches(case.file):
+            elif not was and self._hidden_by(case.file) and not self.diff.touches(case.file):
                 found[case] = "unloaded"
         return found
 
@@ -120,7 +122,7 @@ class Comparison:
         """Whether a test passes now, under whatever name; for a file, whether it loads."""
         if old.name:
             return self.after.cases.get(self.successors.get(old, old)) == "passed"
-        file = self._diff.moved(old.file)
+        file = self.diff.moved(old.file)
         return any(case.file == file for case in self.after.passing)
 
     def _hidden_by(self, file: str) -> str | None:
@@ -128,14 +130,14 @@ class Comparison:
         if file in self._unloaded:
             return str(self._unloaded[file])
         hid_all = self.before.unexplained and not self.before.cases
-        return baseline.WHOLE if hid_all and not self._diff.touches(file) else None
+        return baseline.WHOLE if hid_all and not self.diff.touches(file) else None
 
     @cached_property
     def _inheritance(self) -> tuple[list[tuple[Case | Lint, str]], list[Case | Lint]]:
         """The failures that were there before, each with its name then; and the new ones."""
         lints: dict[Lint, list[str]] = {}
         for lint, count in self.before.lints.items():
-            lints.setdefault(Lint(self._diff.moved(lint.file), lint.message), []).extend([str(lint)] * count)
+            lints.setdefault(Lint(self.diff.moved(lint.file), lint.message), []).extend([str(lint)] * count)
         old: list[tuple[Case | Lint, str]] = []
         new: list[Case | Lint] = []
         for each in self.after.failures:
@@ -157,11 +159,11 @@ class Comparison:
 
     def _no_longer_run(self) -> Iterator[Finding]:
         after = self.after
-        accepted = set(self._accepted)
+        accepted = set(self.accepted)
         unloaded = {case.file for case in after.cases if not case.name}
         loaded = {case.file for case, status in after.cases.items() if status != "skipped"}
         for case in self.lost:
-            file = self._diff.moved(case.file)
+            file = self.diff.moved(case.file)
             explained = (file in unloaded or self._was_broken_suite(case)) if case.name else file in loaded
             if not (explained or str(case) in accepted):
                 fate = "is now skipped" if case in after.cases else "no longer runs"

@@ -11,7 +11,7 @@ from ralph.ecosystems.runners.table import holders, is_all_of
 from ralph.gates.gate import Gate
 from ralph.gates.gate_runner import Round
 from ralph.journal.events import Finding
-from ralph.system.repo.checkout import Entry
+from ralph.system.repo.trees import Entries
 from ralph.verify.compare import old_checks, old_code
 from ralph.verify.compare.comparison import DECLARE, Comparison
 from ralph.verify.compare.tree_diff import TreeDiff
@@ -48,10 +48,10 @@ def old_tests(trial: Trial, gates: Sequence[Comparison]) -> tuple[list[Finding],
     def surprising(gate: Gate, result: Result) -> bool:
         each = by_gate[gate]
         if each.before.cases or each.after.cases:
-            return bool(_broken(diff, each, result, only))
+            return bool(_broken(each, result, only))
         return not result.ok
 
-    tree = diff.checkout.overlay(diff.tree, tests | settings)
+    tree = diff.checkout.overlay(diff.tree, {**tests, **settings})
     crossed = Round(trial.subject(tree), "cross-check", Selection(only), surprising)
     findings: list[Finding] = []
     altered: set[Case] = set()
@@ -60,7 +60,7 @@ def old_tests(trial: Trial, gates: Sequence[Comparison]) -> tuple[list[Finding],
         if only and surprising(gate, result) and _needs_the_others(trial, each, crossed.only):
             result = trial.runner.one(replace(crossed, only=Selection()), gate)
         if surprising(gate, result):
-            cases = _broken(diff, each, result, only)
+            cases = _broken(each, result, only)
             findings += _findings(gate.name, cases, result)
             altered |= {each.successors.get(case, case) for case in cases}
     return findings, altered
@@ -86,21 +86,21 @@ def new_tests(trial: Trial, gates: Sequence[Comparison]) -> dict[str, Status]:
     return proof
 
 
-def _broken(diff: TreeDiff, each: Comparison, result: Result, only: Sequence[str]) -> list[Case]:
+def _broken(each: Comparison, result: Result, only: Sequence[str]) -> list[Case]:
     """List the old tests that do not pass in a run of them as they were. `only` names the files that it was held to."""
-    successors = diff.successors(each.before, result)
+    successors = each.diff.successors(each.before, result)
     broken = {case for case, status in result.cases.items() if status in RED and each.passes(case)}
     for case in each.before.passing:
         if result.cases.get(successors.get(case, case)) == "passed":
             continue
-        moved = Case(diff.moved(case.file), case.name)
+        moved = Case(each.diff.moved(case.file), case.name)
         if not only or any(holders(case, only)) or any(holders(moved, only)):
             broken.add(case)
     broken -= set(each.lost)  # that these are gone is a finding already
     return sorted(case for case in broken if not result.details.get(case, "").startswith(_PASSED_UNEXPECTEDLY))
 
 
-def _as_they_were(diff: TreeDiff) -> dict[str, Entry | None]:
+def _as_they_were(diff: TreeDiff) -> Entries:
     """Give the files that undo the change to the tests, but for the names that it renamed or moved."""
     stay = _only_moved(diff)
     undone = diff.checkout.entries(diff.tree, diff.base)

@@ -17,6 +17,7 @@ from ralph.gates import definitions
 from ralph.gates.detection.coverage import traces_of
 from ralph.gates.gate import Gate
 from ralph.system.repo.checkout import Entry
+from ralph.system.repo.trees import Entries
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.rules import paths
 
@@ -25,7 +26,7 @@ _RUNNERS = {tool.name for tool in ecosystems.TOOLS.values() if tool.runs_tests o
 Table = dict[str, Any]
 
 
-def settings(diff: TreeDiff, gates: Sequence[Gate]) -> dict[str, Entry | None]:
+def settings(diff: TreeDiff, gates: Sequence[Gate]) -> Entries:
     """Give the files that undo the change to the scripts and runner settings that the gates read.
 
     Dependencies and versions stay.

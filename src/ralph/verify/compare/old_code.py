@@ -10,6 +10,7 @@ from ralph import ecosystems
 from ralph.ecosystems.results import Case
 from ralph.ecosystems.runners.table import holders
 from ralph.system.repo.checkout import Entry
+from ralph.system.repo.trees import Entries
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.rules import paths
 
@@ -34,7 +35,7 @@ def written(diff: TreeDiff) -> tuple[str, ...]:
     )
 
 
-def with_new_tests(diff: TreeDiff) -> dict[str, Entry | None]:
+def with_new_tests(diff: TreeDiff) -> Entries:
     """Give the files that put the change's tests into its base, with what they need to be run."""
     added_tests = [each.path for each in diff.changes if not each.old and paths.is_test(each.path)]
     entries: dict[str, Entry | None] = {}

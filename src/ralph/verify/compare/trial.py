@@ -12,7 +12,7 @@ from ralph.config.quality import Quality
 from ralph.ecosystems.results import NOTHING, RED, Case, Result, Selection
 from ralph.ecosystems.runners.table import holders
 from ralph.gates.definitions import Definitions
-from ralph.gates.gate import Gate
+from ralph.gates.gate import Gate, Results
 from ralph.gates.gate_runner import GateRunner, Round
 from ralph.gates.place import Subject
 from ralph.journal.events import GateStage
@@ -63,7 +63,7 @@ class Trial:
         own = replace(self.base, tree=self.change.tree, extra=self.change.needed, fresh=self.depth == "fresh")
         return replace(own, tree=tree, dependencies_of=self.change.tree, fresh=False) if tree else own
 
-    def before(self, gates: Sequence[Gate]) -> dict[Gate, Result]:
+    def before(self, gates: Sequence[Gate]) -> Results:
         return self.runner.measure(self.base, gates)
 
     def compare(self, gate: Gate, before: Result, after: Result) -> Comparison:
@@ -81,7 +81,7 @@ class Trial:
             return any(map(self.diff.touches, _files(before)))
         return gate not in self._unreached
 
-    def slow_gates(self) -> dict[Gate, Result]:
+    def slow_gates(self) -> Results:
         """Give the slow gates that the change reaches and has not passed yet, each with the result of the base."""
         whole = Round(self.subject(), self.stage)
         return {
@@ -151,7 +151,7 @@ class Trial:
             self.runner.remember(Round(round.subject, "first"), gate, result)  # the command cannot be narrowed
         return compare(result)
 
-    def _assumed(self, before: dict[Gate, Result]) -> Iterator[tuple[Gate, Result]]:
+    def _assumed(self, before: Results) -> Iterator[tuple[Gate, Result]]:
         """Give a result for each gate that need not run now: the base's, with what a short run found."""
         if self.depth == "fresh":
             return

@@ -16,7 +16,7 @@ from ralph.ecosystems.results import RED, Case, Result, Selection
 from ralph.ecosystems.runners.table import belongs_to
 from ralph.errors import RalphError
 from ralph.gates.clean_room import CleanRooms
-from ralph.gates.gate import Gate
+from ralph.gates.gate import Gate, Results
 from ralph.gates.gate_runner import GateRunner, Round
 from ralph.gates.place import Subject
 from ralph.journal.events import Emit, Event, Finding, GateRan, GateStage, Notice
@@ -150,7 +150,7 @@ def _gates(subject: Subject) -> list[Gate]:
     return [gate for gate in required if gate.kind == "tests"] or [gate for gate in required if gate.kind == "other"]
 
 
-def _outcome(results: dict[Gate, Result], held: Files, modules: Sequence[str]) -> _Outcome:
+def _outcome(results: Results, held: Files, modules: Sequence[str]) -> _Outcome:
     passing: set[str] = set()
     failing: set[str] = set()
     not_run = set(modules)
