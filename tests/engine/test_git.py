@@ -111,6 +111,8 @@ def test_in_place_the_user_may_stage_unfinished_work(quick):
     project.agent(HALF, work("echo 'REST = 1' >> half.py"))
     assert project.loop("1", "--in-place").returncode == 2
     project.git("add", "half.py")
+    assert project.loop("--in-place", "--dry-run").returncode == 0
+    assert project.git("diff", "--cached", "--name-only").split() == ["half.py"]
     assert project.loop("--in-place").returncode == 0
     assert project.git("show", "HEAD:half.py") == "HALF = 1\nREST = 1\n"
     assert project.git("status", "--porcelain") == ""

@@ -126,11 +126,7 @@ class GateRunner:
 
     def assume(self, subject: Subject, gate: Gate, result: Result) -> None:
         """Give a tree a result that nobody measured. It only ever serves as the base of a later change."""
-        known = Known(
-            result=replace(result, flaky=(), rewrites={}),
-            origin="assumed",
-            accepted=frozenset(subject.defined.accepted_for(gate)),
-        )
+        known = Known(replace(result, flaky=(), rewrites={}), "assumed", frozenset(subject.defined.accepted_for(gate)))
         self._memory(subject).setdefault(_key(subject, gate), known)
 
     def doubt(self, subject: Subject, gates: Sequence[Gate]) -> bool:

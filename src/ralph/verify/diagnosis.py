@@ -38,8 +38,7 @@ def _has_tests(package: Survey) -> bool:
 def _tools_that_uv_leaves_out(project: Survey, gate: Gate, commands: Sequence[Trace]) -> Iterator[RalphError]:
     for each in commands:
         found = re.match(r"uv run (?:--locked |--frozen )?(?:python -m )?(\w[\w-]*)", each.call.text)
-        option = python.uv_option(project.at(each.call.place), found[1]) if found else ""
-        if found and option:
+        if found and (option := python.uv_option(project.at(each.call.place), found[1])):
             yield RalphError(
                 f"The gate `{gate.name}` needs `{found[1]}`, which `uv run` does not install in a fresh checkout.",
                 f"Write `uv run {option}`.",

@@ -1,10 +1,9 @@
 """The judge: a second agent that reads a claim with fresh eyes, and may change nothing."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph import prompts
@@ -28,13 +27,6 @@ _REASON_LIMIT = 4000
 _TRIES = 2
 _IN_WORDS = ("reading", "nobody")
 _MARKERS = re.compile(r"[`*_]*<(ralph-review|Criterion|Note)\b[^>]{0,80}>.{0,2000}?</\1>[`*_]*\n?", re.DOTALL)
-
-
-class Ruling(Struct, frozen=True):
-    """What the judge says of a claim."""
-
-    judged: Judged
-    said: Said = Said()  # its lines on the criteria, and its notes for a person
 
 
 def is_needed(settings: Judge, task: Task, said: Said, verdict: Verdict) -> bool:
@@ -85,14 +77,17 @@ def prompt(
     )
 
 
-def hear(ask: Callable[[], str]) -> Ruling:
-    """Get a verdict. A reply without one is no pass, and asking once more is cheaper than doing the work again."""
+def hear(ask: Callable[[], str]) -> tuple[Judged, Said]:
+    """Get a verdict, with the judge's lines on the criteria and its notes for a person.
+
+    A reply without one is no pass, and asking once more is cheaper than doing the work again.
+    """
     for _ in range(_TRIES):
         reply = ask()
         if (passed := markers.verdict(reply)) is not None:
             said = markers.read(reply)
-            return Ruling(Judged(passed, _reason(reply, said, passed=passed), racer.get()), said)
-    return Ruling(Judged(False, NO_VERDICT, racer.get()))
+            return Judged(passed, _reason(reply, said, passed=passed), racer.get()), said
+    return Judged(False, NO_VERDICT, racer.get()), Said()
 
 
 def _reason(reply: str, said: Said, *, passed: bool) -> str:
@@ -105,12 +100,10 @@ def _reason(reply: str, said: Said, *, passed: bool) -> str:
     return clip(reason, _REASON_LIMIT)
 
 
-def instruction_concerns(checkout: Checkout, base: str, tree: str) -> tuple[Concern, ...]:
-    """Return the concern about work that changes what later agents are told or may do, if it does."""
-    paths = [change.path for change in instructions.changed(checkout, base, tree)]
-    if not paths:
-        return ()
-    return (Concern("instructions", f"The work changes the agents' instructions or settings: {listing(paths)}."),)
+def instruction_concerns(checkout: Checkout, base: str, tree: str) -> Iterator[Concern]:
+    """Give the concern about work that changes what later agents are told or may do, if it does."""
+    if paths := [change.path for change in instructions.changed(checkout, base, tree)]:
+        yield Concern("instructions", f"The work changes the agents' instructions or settings: {listing(paths)}.")
 
 
 def finding(judged: Judged) -> Finding:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from ralph.config.loop import Budget
 from ralph.journal.events import Usage, Window
+from ralph.journal.state import RunState
 from ralph.run.session.stop import Stop
 from ralph.system import interrupt
 
@@ -24,14 +25,18 @@ class Shares:
         self._changed = threading.Condition()
 
     @contextlib.contextmanager
-    def take(self, left: Callable[[], float], *, is_work: bool, whole: bool) -> Iterator[float]:
-        """Hold a part of what no other call holds or, once no other is under way, the `whole`."""
+    def take(self, cap: float | None, run: RunState, *, is_work: bool, whole: bool) -> Iterator[float | None]:
+        """Hold a part of what no other call holds or, once no other is under way, the `whole`. None without a cap."""
+        if not cap:
+            yield None
+            return
 
         def part() -> float:
-            free = left() - sum(self._held)
+            left = max(cap - (run.usage.cost or 0), _LEAST_COST)
+            free = left - sum(self._held)
             if whole:
                 return 0 if self._held else free
-            for_judge = left() * _JUDGES_PART if self.has_claims() else 0
+            for_judge = left * _JUDGES_PART if self.has_claims() else 0
             if is_work:
                 return (free - for_judge) / max(self.workers - len(self._held), 1)
             return min(for_judge or free, free)
@@ -61,10 +66,6 @@ def check(budget: Budget, spent: Usage, seconds: float) -> None:
         raise _reached(f"{spent.tokens:,} tokens are spent, and the cap is {budget.max_tokens:,}.", "--max-tokens")
     if budget.max_time and seconds >= budget.max_time:
         raise _reached(f"The run may take {budget.max_time:,.0f} s, and no call fits into what is left.", "--max-time")
-
-
-def cost_left(budget: Budget, spent: Usage) -> float:
-    return max((budget.max_cost or 0) - (spent.cost or 0), _LEAST_COST)
 
 
 def full_window(budget: Budget, windows: Sequence[Window], now: float) -> Window | None:

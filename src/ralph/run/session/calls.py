@@ -99,10 +99,11 @@ class Caller:
         limits = outages = 0
         unreachable_since = 0.0
         update_pauses = list(_UPDATE_PAUSES)
-        wants_whole = not self.config.budget.max_cost
+        cap = self.config.budget.max_cost
+        wants_whole = not cap
         while True:
             choice = self._available(own, call.task)
-            with self._allowance(call, whole=wants_whole) as max_cost:
+            with self.shares.take(cap, self.history, is_work=call.role == "work", whole=wants_whole) as max_cost:
                 self.check_budget()
                 reply = self._once(call, choice, max_cost)
             self._note_reply(choice.agent, reply)
@@ -225,14 +226,6 @@ class Caller:
         while (left := until - time.time()) > 0:
             self.steering.check()
             interrupt.sleep(min(left, 1))
-
-    def _allowance(self, call: RoleCall, *, whole: bool) -> AbstractContextManager[float | None]:
-        """Give what a call may cost."""
-        if not self.config.budget.max_cost:
-            return nullcontext()
-        return self.shares.take(
-            lambda: budget.cost_left(self.config.budget, self.history.usage), is_work=call.role == "work", whole=whole
-        )
 
     def _once(self, call: RoleCall, choice: Choice, max_cost: float | None) -> Reply:
         """Make a call once. An agent that has a shell gets the project's services to try."""

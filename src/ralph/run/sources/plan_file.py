@@ -217,8 +217,7 @@ class PlanFile(Source):
         return len(plan.queue) + len(plan.left_out) == 1
 
     def _added(self, draft: Draft) -> list[str]:
-        changes = self._session.checkout.changes(draft.base.tree, draft.tree)
-        return [change.path for change in changes if change.old is None]
+        return [each.path for each in self._session.checkout.changes(draft.base.tree, draft.tree) if not each.old]
 
     def _new_task_files(self, draft: Draft) -> Files:
         """Return the files that the work adds to a plan that is a folder."""

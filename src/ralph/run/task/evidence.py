@@ -18,7 +18,6 @@ from ralph.run.workspace.drafts import Draft
 from ralph.text import clip
 from ralph.verify import findings, judge, markers, obligations
 from ralph.verify.evidence import criteria
-from ralph.verify.judge import Ruling
 from ralph.verify.markers import Said
 from ralph.verify.rules import secrets
 from ralph.verify.verdict import Verdict
@@ -40,11 +39,12 @@ def weigh(
         return refusals
     ruled = None
     if judge.is_needed(session.config.judge, task, said, verdict):
-        ruling = _judge(job, draft, said, verdict, attempt)
-        if not ruling.judged.passed:
-            return (judge.finding(ruling.judged), *verdict.findings)
-        ruled = ruling.said.citations
-        said = replace(said, notes=said.notes + ruling.said.notes)
+        judged, ruling = judge.hear(lambda: _ask_judge(job, draft, said, verdict, attempt))
+        job.emit(judged)
+        if not judged.passed:
+            return (judge.finding(judged), *verdict.findings)
+        ruled = ruling.citations
+        said = replace(said, notes=said.notes + ruling.notes)
     job.pipeline.reach_judge(job.flight)
     assessed = criteria.assess(task, verdict, said.citations, ruled)
     if shortfalls := criteria.shortfalls(assessed, job.required, verdict):
@@ -59,7 +59,7 @@ def weigh(
     return Candidate(job.flight, draft, verdict, is_whole, landed, message, entry)
 
 
-def _judge(job: Job, draft: Draft, said: Said, verdict: Verdict, attempt: int) -> Ruling:
+def _ask_judge(job: Job, draft: Draft, said: Said, verdict: Verdict, attempt: int) -> str:
     session, plan = job.session, job.source.plan()
     wishes = feedback.for_task(session.journal, job.task.id, job.task.title)
     description = [job.task.description, *(f"From the user: {wish}" for wish in wishes)]
@@ -69,32 +69,26 @@ def _judge(job: Job, draft: Draft, said: Said, verdict: Verdict, attempt: int) -
     to_waive = [each.key for each in verdict.findings]
     claim = (task.title, task.description, task.criteria, said, changes, to_waive)
     digest = hashlib.sha256(ascii(claim).encode()).hexdigest()
-
-    def ask() -> str:
-        if draft.judge_passed and draft.judge_passed[0] == digest:
-            return draft.judge_passed[1]
-        job.pipeline.await_judge(job.flight)
-        prompt = judge.prompt(
-            session.checkout,
-            session.folder,
-            task,
-            plan,
-            base=draft.base.tree,
-            said=said,
-            verdict=verdict,
-            refused_before=_last_refusal(job, draft),
-        )
-        with independent.copy_of(session, verdict.tree, draft.base.commit, plan.documents) as copy:
-            pages.copy_screenshots(verdict.pages, copy.folder)
-            job.pipeline.reach_judge(job.flight)
-            reply = independent.ask(session, copy, "judge", prompt, task=task.id, attempt=attempt).text
-        if markers.verdict(reply):
-            job.drafts.save(replace(job.draft, judge_passed=(digest, secrets.masked(reply))))
-        return reply
-
-    ruling = judge.hear(ask)
-    job.emit(ruling.judged)
-    return ruling
+    if draft.judge_passed and draft.judge_passed[0] == digest:
+        return draft.judge_passed[1]
+    job.pipeline.await_judge(job.flight)
+    prompt = judge.prompt(
+        session.checkout,
+        session.folder,
+        task,
+        plan,
+        base=draft.base.tree,
+        said=said,
+        verdict=verdict,
+        refused_before=_last_refusal(job, draft),
+    )
+    with independent.copy_of(session, verdict.tree, draft.base.commit, plan.documents) as copy:
+        pages.copy_screenshots(verdict.pages, copy.folder)
+        job.pipeline.reach_judge(job.flight)
+        reply = independent.ask(session, copy, "judge", prompt, task=task.id, attempt=attempt).text
+    if markers.verdict(reply):
+        job.drafts.save(replace(job.draft, judge_passed=(digest, secrets.masked(reply))))
+    return reply
 
 
 def _last_refusal(job: Job, draft: Draft) -> str:

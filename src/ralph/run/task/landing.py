@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from ralph.ecosystems.results import Case
-from ralph.journal.events import Finding, Key, Landed, Landing, Obligations
+from ralph.journal.events import Finding, Landed, Landing, Obligations
 from ralph.run import final_check
 from ralph.run.sources.source import Files
 from ralph.run.task.job import RunContext
@@ -22,7 +22,6 @@ from ralph.verify.change import Change
 from ralph.verify.compare.trial import Depth
 from ralph.verify.verdict import Verdict
 from ralph.verify.verifier import Verifier
-from ralph.workspace import local_files
 
 _SIDE_LIMIT = 1700
 
@@ -160,23 +159,17 @@ class MergeQueue:
 
     def _hold(self, batch: Batch, tree: str, depth: Depth) -> Verdict:
         parts, base = batch.parts, batch.tip.tree
-        allowed: set[Key] = set()
-        ended: set[str] = set()
-        gained: list[str] = []
-        needed: local_files.Files = {}
-        for each in parts:
-            allowed.update(finding.key for finding in each.verdict.findings)
-            ended.update(each.verdict.ended, each.verdict.renamed)
-            gained += each.verdict.gained
-            needed = {**needed, **each.verdict.needed}
+        verdicts = [each.verdict for each in parts]
+        gained = [name for each in verdicts for name in each.gained]
+        needed = {path: file for each in verdicts for path, file in each.needed.items()}
         owed = obligations.in_force((each.landed for each in parts), self._owed)
         change = Change(
             base,
             tree,
             parts[0].landed.task,
             owed=obligations.commands(owed),
-            allowed=frozenset(allowed),
-            ended=frozenset(ended),
+            allowed=frozenset(finding.key for each in verdicts for finding in each.findings),
+            ended=frozenset(name for each in verdicts for name in (*each.ended, *each.renamed)),
             needed=needed,
         )
         # A new test may hide another that has come under the same name meanwhile.

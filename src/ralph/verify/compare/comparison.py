@@ -30,7 +30,7 @@ class Comparison:
     is_task: bool
 
     def __post_init__(self) -> None:
-        self.accepted = baseline.current(self.accepted, self.before)
+        self._accepted = Counter(baseline.current(self.accepted, self.before))
         self.successors = self.diff.successors(self.before, self.after)
         self._predecessors = {new: old for old, new in self.successors.items()}
         self._unloaded = {self.diff.moved(case.file): case for case in self.before.cases if not case.name}
@@ -43,7 +43,7 @@ class Comparison:
         if before.empty and after.empty:
             return []
         if after.unexplained:
-            if before.unexplained and baseline.WHOLE in self.accepted:
+            if before.unexplained and baseline.WHOLE in self._accepted:
                 return list(self._no_longer_run()) if after.excused else []
             fails_alike = before.unexplained and before.trouble == after.trouble
             if fails_alike and not self.is_task and set(before.passing) <= set(after.passing):
@@ -74,14 +74,13 @@ class Comparison:
     def still_accepted(self) -> list[str]:
         """The accepted failures that remain, under the names that they have now."""
         if self.after.unexplained:
-            return list(self.accepted)
-        accepted = set(self.accepted)
-        left = Counter(self.accepted)
+            return list(self._accepted.elements())
+        left = self._accepted.copy()
         kept = []
         for now, then in self._inheritance[0]:
-            then = then if then in accepted else str(now)
+            then = then if then in self._accepted else str(now)
             is_one_of_many = isinstance(now, Lint) and then != baseline.WHOLE
-            if then in accepted and (left[then] > 0 or not is_one_of_many):
+            if then in self._accepted and (left[then] > 0 or not is_one_of_many):
                 left[then] -= 1
                 kept.append(str(now))
         return kept
@@ -89,8 +88,7 @@ class Comparison:
     @property
     def owed(self) -> list[Case]:
         """Tests that failed before, fail still, and were not accepted."""
-        accepted = set(self.accepted)
-        return [now for now, then in self._inheritance[0] if isinstance(now, Case) and then not in accepted]
+        return [now for now, then in self._inheritance[0] if isinstance(now, Case) and then not in self._accepted]
 
     @property
     def turned_green(self) -> dict[Case, Status]:
@@ -159,13 +157,12 @@ class Comparison:
 
     def _no_longer_run(self) -> Iterator[Finding]:
         after = self.after
-        accepted = set(self.accepted)
         unloaded = {case.file for case in after.cases if not case.name}
         loaded = {case.file for case, status in after.cases.items() if status != "skipped"}
         for case in self.lost:
             file = self.diff.moved(case.file)
             explained = (file in unloaded or self._was_broken_suite(case)) if case.name else file in loaded
-            if not (explained or str(case) in accepted):
+            if not (explained or str(case) in self._accepted):
                 fate = "is now skipped" if case in after.cases else "no longer runs"
                 yield Finding(
                     self.gate.name,

@@ -126,7 +126,7 @@ def _split(path: str, text: str) -> tuple[str, str]:
     """Part a source file into its code and its top-level test items, each item with the attributes before it."""
     language = ecosystems.of(path)
     tree = language.parse(path, text)
-    if not (tree and language.has_inline_tests):
+    if not tree:
         return text, ""
     code: list[bytes] = []
     tests: list[bytes] = []

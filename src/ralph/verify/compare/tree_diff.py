@@ -75,8 +75,8 @@ class TreeDiff:
 
         pair(lambda case: (self.moved(case.file), case.name), tuple)
         pair(lambda case: (self.moved(case.file), case.function), lambda case: (case.file, case.function))
-        pair(lambda case: case.function or case, lambda case: case.function or case)
-        pair(self._renamed, lambda case: case.function or case)
+        pair(_function, _function)
+        pair(self._renamed, _function)
         # In a test file that did not change, a name that did is made at run time.
         pair(lambda case: case.file if is_test(case.file) and not self.touches(case.file) else None, _file)
         return found
@@ -99,6 +99,10 @@ class TreeDiff:
     @cached_property
     def _renamed_tests(self) -> dict[tuple[str, str], tuple[str, str]]:
         return comparison.compare(self.edits).renamed()
+
+
+def _function(case: Case) -> str | Case:
+    return case.function or case
 
 
 def _file(case: Case) -> str | Case:

@@ -83,11 +83,11 @@ def _from_lines(
     standing = verdict.measured
     named = [test for cited in said("test") for test in _tests_named(cited, standing.passing)]
     # The worker's word counts only for a test of its own change.
-    tests = [test for test in named if not is_workers or test in verdict.written or test in verdict.turned_green]
-    if proof := [test for test in dict.fromkeys(tests) if test in verdict.proof]:
-        return Criterion(text, "proven", tuple(proof[:_MOST_TESTS]))
+    own = verdict.written.union(verdict.turned_green)
+    tests = [test for test in dict.fromkeys(named) if not is_workers or test in own]
+    proof = [test for test in tests if test in verdict.proof]
     if tests:
-        return Criterion(text, "checked", tuple(dict.fromkeys(tests))[:_MOST_TESTS])
+        return Criterion(text, "proven" if proof else "checked", tuple(proof or tests)[:_MOST_TESTS])
     if gates := [name for cited in said("gate") for name in _names(cited) if name in standing.passed_gates]:
         return Criterion(text, "checked", note=f"by the gate {listing(dict.fromkeys(gates))}")
     note = " ".join(said("reading"))

@@ -42,10 +42,10 @@ _SETTING = "`[quality] holdout`"
 class _Outcome(Struct, frozen=True):
     """How a tree does at the held-out tests, by the names that an agent may learn."""
 
-    passing: frozenset[str] = frozenset()
-    failing: frozenset[str] = frozenset()
-    not_run: frozenset[str] = frozenset()  # files of which no gate reported a test
-    is_red: bool = False  # some gate failed, which may be why
+    not_run: set[str]  # files of which no gate reported a test
+    is_red: bool  # some gate failed, which may be why
+    passing: set[str] = set()
+    failing: set[str] = set()
 
     @property
     def owed(self) -> list[str]:
@@ -120,7 +120,7 @@ class HeldOut:
         try:
             return _outcome(self._gate_runner.run(round, _gates(subject)), held, modules)
         except SetupFailed:  # its output may quote them
-            return _Outcome(not_run=frozenset(modules), is_red=True)
+            return _Outcome(set(modules), is_red=True)
 
     def _held(self) -> Files:
         """Find the files, by the paths that they get in the tree."""
@@ -169,7 +169,7 @@ def _outcome(results: Results, held: Files, modules: Sequence[str]) -> _Outcome:
                     elif status == "passed":
                         passing.add(name)
     is_red = any(result.red for result in results.values())
-    return _Outcome(frozenset(passing - failing), frozenset(failing), frozenset(not_run), is_red)
+    return _Outcome(not_run, is_red, passing - failing, failing)
 
 
 def _is_in(case: Case, path: str, source: Path) -> bool:

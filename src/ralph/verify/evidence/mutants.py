@@ -86,7 +86,7 @@ def _new_tests(trial: Trial, compared: Comparison, verdict: Verdict) -> _NewTest
     return _NewTests(compared.gate, frozenset(cases), only, max(compared.before.seconds, compared.after.seconds))
 
 
-def _try_mutants(trial: Trial, sources: list[str], due: list[_NewTests], wanted: Collection[str]) -> Mutation:
+def _try_mutants(trial: Trial, sources: list[str], due: list[_NewTests], wanted: set[str]) -> Mutation:
     """Go on until one of the `wanted` tests kills a mutant or, where every criterion needs proof, until each has."""
     needs_all = trial.quality.require == "proven"
     faults = changed_code.faults(trial.diff, sources, _MOST_FOR_EVERY_TEST if needs_all else _MOST_MUTANTS)
@@ -100,15 +100,13 @@ def _try_mutants(trial: Trial, sources: list[str], due: list[_NewTests], wanted:
         if number and time.monotonic() >= deadline:
             break
         noticed_by = _run(trial, fault, due)
-        if noticed_by is None:
-            continue
-        if not noticed_by:
+        if noticed_by:
+            killed.append(str(fault))
+            killers |= noticed_by
+            if killers >= wanted or (not needs_all and killers & wanted):
+                break
+        elif noticed_by is not None:
             survived.append(str(fault))
-            continue
-        killed.append(str(fault))
-        killers |= noticed_by
-        if killers.issuperset(wanted) or (not needs_all and killers.intersection(wanted)):
-            break
     untried = "" if killed or survived else _NO_ANSWER
     return Mutation(tuple(killed), tuple(survived), frozenset(killers), untried)
 
