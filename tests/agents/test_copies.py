@@ -91,6 +91,8 @@ def test_submodules_are_in_the_copy(git, tmp_path):
             assert contents(copy.root) == contents(git.root) and copy.changed() == []
             (copy.root / "lib/core.py").write_text("edited")
             assert copy.changed() == ["lib/core.py"]
+            inner = Git.require(copy.root / "lib")
+            assert inner.ask("fetch", "origin")[0] and not inner.ask("push", "origin", "HEAD:refs/heads/new")[0]
 
 
 def test_instructions_include_what_they_import_or_link_to(git):

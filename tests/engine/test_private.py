@@ -65,6 +65,7 @@ def test_in_place_the_agent_can_fetch_and_cannot_push(quick, command):
     origin = str(project.dir.parent / "origin.git")
     project.git("remote", "add", "split", "elsewhere")
     project.git("config", "remote.split.pushurl", "../origin.git")
+    project.git("config", "remote.origin.pushurl", project.git("remote", "get-url", "origin").strip())
     project.git("remote", "add", "short", "short:origin.git")
     project.git("config", f"url.{project.dir.parent}/.pushInsteadOf", "short:")
     before = project.read(".git/config"), project.git("ls-remote", "origin")

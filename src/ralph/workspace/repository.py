@@ -69,8 +69,8 @@ class OwnRepository:
             if not _LEFT_OUT.fullmatch(key):
                 group, _, name = key.rpartition(".")
                 section, _, part = group.partition(".")
-                header = f"{section} {quoted(part)}" if part else section
-                config += f"[{header}]\n\t{name} = {quoted(value)}\n"
+                header = f"{section} {_quoted(part)}" if part else section
+                config += f"[{header}]\n\t{name} = {_quoted(value)}\n"
         alternates = f"{source.common}/objects\n"
         return {"packed-refs": os.fsdecode(refs), "config": config, "objects/info/alternates": alternates}
 
@@ -82,7 +82,7 @@ def lend_keys(source: Git, directory: Path) -> None:
             shutil.copytree(home / "git-crypt", directory / "git-crypt", dirs_exist_ok=True)
 
 
-def quoted(text: str) -> str:
+def _quoted(text: str) -> str:
     """Spell a value for one of git's config files."""
     escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
     return f'"{escaped}"'

@@ -2,7 +2,6 @@
 
 import functools
 import os
-import re
 import shutil
 from dataclasses import astuple
 from pathlib import Path
@@ -15,7 +14,8 @@ from ralph.system.repo.trees import SUBMODULE
 
 _ORIGIN = "ralph-origin"  # in the git directory of a copy: where the original is
 _NOT_COPIED = {"objects", "modules", "worktrees", "lfs", "logs", "index", "ralph", _ORIGIN}
-NO_PUSH = '\n[url "only-ralph-pushes:"]\n\tpushInsteadOf =\n'  # an empty prefix matches every address
+# Only `git push` reads this setting, and it stops at a value that it does not know, whatever the address.
+NO_PUSH = "\n[push]\n\trecurseSubmodules = only-ralph-pushes\n"
 
 
 class Submodule(Struct, frozen=True):
@@ -153,8 +153,7 @@ def _copy(source: Git, directory: Path) -> None:
     shutil.copytree(source.common, draft, symlinks=True, ignore=not_copied)
     files.write(draft / "objects/info/alternates", f"{source.common}/objects\n")
     files.write(draft / _ORIGIN, "\0".join(map(str, astuple(source))))
-    settings = re.sub(r"(?im)^\s*pushurl\s*=.*", "", files.read_text(draft / "config"))
-    files.write(draft / "config", settings + NO_PUSH)
+    files.write(draft / "config", files.read_text(draft / "config") + NO_PUSH)
     files.remove_folder(directory)
     draft.rename(directory)
 

@@ -6,21 +6,16 @@ import os
 from ralph.system import files
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.submodules import NO_PUSH
-from ralph.workspace.repository import quoted
 
 
 def forbidding(checkout: Checkout) -> dict[str, str]:
-    """Give the variables under which no `git push` from a checkout or its submodules finds a remote.
+    """Give the variables under which `git push` fails in a checkout and its submodules.
 
     Other repositories, such as those that tests make, are not affected.
     """
     git = checkout.host or checkout.git
-    rules = NO_PUSH
-    for key, address in git.settings("--get-regexp", r"^remote\..*\.(push)?url$"):
-        # A whole address wins over the user's own rules. To a `pushurl`, git applies only `insteadOf`.
-        rules += f"\t{'insteadOf' if key.endswith('.pushurl') else 'pushInsteadOf'} = {quoted(address)}\n"
-    file = files.make_private(checkout.state) / "no-push"  # an address may hold a password
-    files.write(file, rules)
+    file = checkout.state / "no-push"
+    files.write(file, NO_PUSH)
     # Some agents keep GIT_CONFIG_KEY_0 from their shell, for its name. This is the variable behind `git -c`.
     given = os.environ.get("GIT_CONFIG_PARAMETERS", "")
     for below in "", "/**":
