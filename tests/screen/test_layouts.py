@@ -12,6 +12,7 @@ from ralph.gates.gate import Gate
 from ralph.journal.attention import Need
 from ralph.journal.events import Finding, RunStopped
 from ralph.journal.state import RunState
+from ralph.plans import Task
 from ralph.views import layouts, style
 
 
@@ -24,6 +25,13 @@ def test_a_value_shows_as_it_is(name):
 def test_a_value_makes_no_cell_and_no_line():
     lines = layouts.lines("checkpoints.files", [FileStat("a\tb\nc\u2028d"), FileStat("e", 10, 200)])
     assert list(map(style.render, lines))[2:] == ["  binary        a b c d", "     +10  -200  e"]
+
+
+def test_a_dry_run_shows_each_line_of_a_gate():
+    gate = Gate(name="test", command="cd api\nmake check\n", required=False)
+    lines = layouts.lines("plans.next_task", Task("1", "One"), [], [gate])
+    rows = [style.render(line).rstrip() for line in lines][2:]
+    assert rows == ["  test  cd api      optional", "        make check"]
 
 
 def test_a_findings_detail_keeps_its_indentation():
