@@ -2,6 +2,8 @@
 
 import pytest
 
+from ralph.ecosystems import catalog
+from ralph.ecosystems.toolchain import Toolchain
 from ralph.gates.detection import detect
 
 CTEST = " && cmake --build build && ctest --test-dir build --output-on-failure"
@@ -142,3 +144,22 @@ def test_packages_of_different_languages_and_not_examples(commands):
 def test_a_root_that_tests_its_whole_workspace_is_one_gate(commands):
     root = {"workspaces": ["a"], **scripts(test="vitest run")}
     assert commands({"package.json": root, "a/package.json": scripts(test="vitest run")}) == ["npm test"]
+
+
+def test_no_trait_is_taken_for_the_name_of_a_tool(survey):
+    """A trait that its toolchain does not know would hold only where a manifest has those very words."""
+    traits = set()
+    for toolchain in catalog.toolchains():
+        conditions = [toolchain.without_manifest, toolchain.unless, *(fill.when for fill in toolchain.fills.values())]
+        for gate in toolchain.gates:
+            conditions += [gate.when, gate.also, gate.in_use, gate.unless, gate.covers_nested]
+        for condition in conditions:
+            if isinstance(condition, tuple):
+                traits |= {(toolchain, each) for each in condition if isinstance(each, str) and " " in each}
+    assert traits
+    for toolchain, trait in traits:
+        holds = set()
+        for name in trait, "other":
+            package = survey({"requirements.txt": name, "package.json": {"dependencies": {name: "1"}}})
+            holds.add(toolchain.has(package, trait))
+        assert type(toolchain).has is not Toolchain.has and len(holds) == 1, f"{toolchain.name}: {trait}"
