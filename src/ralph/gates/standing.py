@@ -6,13 +6,14 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from ralph import messages
 from ralph.ecosystems.results import Case, Lint, Result
 from ralph.gates import baseline
 from ralph.gates.definitions import Definitions
 from ralph.gates.gate import Gate, Results, required
 from ralph.journal.events import Finding
 from ralph.text import listing, plural
+
+NAME_TESTS = "Call the test runner from the gate's command, or have it write JUnit XML and name that in its `report`."
 
 
 class Standing(Struct, frozen=True):
@@ -40,7 +41,7 @@ def of(results: Results, defined: Definitions) -> Standing:
         passed_gates=frozenset(word for gate in passed for word in (gate.name, gate.command)),
         warnings=sum(sum(result.lints.values()) for result in results.values()),
         checked=any(not result.empty for result in deciding.values()),
-        summary=messages.text("gates.summary", results, defined),
+        summary="\n".join(_line(gate, result, defined) for gate, result in results.items()),
         unchecked=tuple(_unchecked(results, defined)),
     )
 
@@ -80,8 +81,18 @@ def failure(gate: Gate, result: Result, what: Case | Lint | None, *, waivable: b
 def without_names(results: Results) -> Iterator[str]:
     """Say which test gates name no test. Ralph sees only their exit code."""
     for gate, result in results.items():
-        if gate.kind == "tests" and not (result.cases or result.missing):
-            yield messages.text("gates.without_names", gate, result)
+        if gate.kind != "tests" or result.cases or result.missing:
+            continue
+        if result.empty:
+            yield f"The test gate `{gate.name}` names no test yet. If there are tests, correct its command."
+        elif not result.ok:
+            yield f"The test gate `{gate.name}` fails and names no test. Its output is in {result.log}."
+        else:
+            yield f"{unnamed(gate)} {NAME_TESTS}"
+
+
+def unnamed(gate: Gate) -> str:
+    return f"The test gate `{gate.name}` names no test, so it gives no proof and would not notice a deleted test."
 
 
 def _unchecked(results: Results, defined: Definitions) -> Iterator[str]:
@@ -109,3 +120,12 @@ def _red(gate: Gate, result: Result, defined: Definitions) -> Iterator[Finding]:
         yield failure(gate, result, None)
     else:
         yield from (failure(gate, result, each) for each in dict.fromkeys(result.failures) if str(each) in names)
+
+
+def _line(gate: Gate, result: Result, defined: Definitions) -> str:
+    notes = [result.summary or "passed"]
+    if not gate.required:
+        notes.append("optional")
+    if result.red and not defined.unaccepted(gate, result):
+        notes.append("the failures are old and accepted")
+    return f"{gate.name} (`{gate.command}`): {'; '.join(notes)}"

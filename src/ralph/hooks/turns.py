@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from ralph import messages
 from ralph.checking.report import Report
 from ralph.hooks import auditing, bases, leaks, prose
 from ralph.hooks.glance import Glance, is_prose
@@ -11,7 +10,7 @@ from ralph.journal.events import Finding
 from ralph.system.repo import work_tree
 from ralph.system.repo.checkout import Checkout
 from ralph.text import one_line, plural, printable
-from ralph.verify import markers
+from ralph.verify import feedback, markers
 
 _LAST_REFUSAL = 3  # it is shown to the user, and does not block
 _MOST_SHOWN = 5
@@ -98,7 +97,7 @@ def _reason(refusals: Sequence[Finding]) -> str:
     failures_first = sorted(refusals, key=lambda finding: finding.waivable)
     lines = [
         f"Ralph has checked the work of this session, and refuses it: {plural(len(refusals), 'finding')}.",
-        messages.text("feedback.findings", failures_first, _MOST_TOLD),
+        *feedback.describe(failures_first, most=_MOST_TOLD),
         "Put this right, and it is checked again when you finish. If you cannot, or if someone else made these "
         "changes, leave them and end your message with <Blocked>why</Blocked>. Start a new line for each such tag.",
     ]

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ralph import messages, plans
+from ralph import plans
 from ralph.errors import RalphError
 from ralph.gates.standing import Standing
 from ralph.journal.events import DropAsked, DropRefused, Event, Notice, RunStarted, TaskDecided
@@ -14,7 +14,7 @@ from ralph.run.session.session import Session
 from ralph.run.sources import bookkeeping
 from ralph.run.workspace.drafts import Tip
 from ralph.system import files
-from ralph.system.repo import merging
+from ralph.system.repo import directives, merging
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.text import listing, one_line
@@ -70,8 +70,7 @@ def drop(session: Session, trees: BaseTrees, task: TaskRecord, reason: str) -> T
         standing = _check(session, trees, tip, offered, task)
         main.git("update-ref", ref, task.commits[-1])
         plain = f"revert: drop task {one_line(task.id).lower()}\n\nRalph-Dropped: {one_line(task.id)}\n"
-        full = messages.text("records.drop", task, reason, ref) + "\n"
-        message, _ = session.hooks(main.checkout).message([full, plain])
+        message, _ = session.hooks(main.checkout).message([_message(task, reason, ref), plain])
         # Should Ralph die from here on, the next run finds the request and finishes it.
         session.record(DropAsked(task.title, task.plan, reason, task=task.id))
         if tree != tip.tree:
@@ -135,6 +134,13 @@ def _check(session: Session, trees: BaseTrees, tip: Tip, tree: str, task: TaskRe
 
 def _cure(task: TaskRecord) -> str:
     return f'Drop what needs it first, or have an agent take it out: `ralph task add "Remove what {task.id} added"`.'
+
+
+def _message(task: TaskRecord, reason: str, ref: str) -> str:
+    subject = one_line(f"revert: drop {task.id} - {task.title}", 72)
+    why = f"Dropped by the user: {one_line(reason, 1000)}" if reason else "Dropped by the user."
+    text = directives.disarm(f"{subject}\n\n{why}")
+    return f"{text}\nIts work is kept at {ref}.\n\nRalph-Dropped: {one_line(task.id)}\n"
 
 
 def _skipped(folder: Path, plan: Path | None, decision: TaskDecided) -> dict[Path, bytes]:

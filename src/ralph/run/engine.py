@@ -9,7 +9,7 @@ from concurrent.futures import Future, as_completed
 from dataclasses import replace
 from functools import partial
 
-from ralph import messages, plans
+from ralph import plans
 from ralph.errors import RalphError
 from ralph.journal.events import Concern, ConcernRaised, Notice, Outcome
 from ralph.plans import Plan, Task
@@ -22,7 +22,7 @@ from ralph.run.task.job import Job, Options, RunContext
 from ralph.run.task.landing import MergeQueue
 from ralph.run.task.pipeline import InFlight, Pipeline
 from ralph.system import interrupt
-from ralph.text import plural
+from ralph.text import listing, one_line, plural
 
 __all__ = ["Options", "mend", "work"]
 
@@ -203,10 +203,12 @@ class Engine:
         plan = self.context.source.plan()
         blocked = [self.history.blocked[task.id] for task in plan.queue if task.id in self.history.blocked]
         if not plan.queue or (self.context.options.one_task and self.landed):
-            return Stop("complete", messages.text("stops.completed", plan), self._after_completion(plan))
+            return Stop("complete", _completed(plan), self._after_completion(plan))
         if blocked:
-            cure = f"deal with that, then {self.session.resume_command}"
-            return Stop("blocked", messages.text("stops.blocked", blocked), cure)
+            lines = [f"{each.task} is blocked: {one_line(each.reason, 500)}" for each in blocked[:5]]
+            if blocked[5:]:
+                lines.append(f"So are {listing(each.task for each in blocked[5:])}.")
+            return Stop("blocked", "\n".join(lines), f"deal with that, then {self.session.resume_command}")
         return Stop("limit", f"The iterations are used up, with {plural(len(plan.queue), 'task')} left.")
 
     def _after_completion(self, plan: Plan) -> str:
@@ -215,6 +217,18 @@ class Engine:
         if plan.left_out:
             return f"ralph loop --source {shlex.quote(self.context.source.name)}"
         return "ralph report"
+
+
+def _completed(plan: Plan) -> str:
+    if plan.queue:
+        return f"The task is verified; {len(plan.queue):,} to go."
+    if plan.left_out:
+        return f"The chosen tasks are done, with {plural(len(plan.left_out), 'task')} left: {listing(plan.left_out)}."
+    unread = f" `ralph status` has {plural(len(plan.warnings), 'warning')} about the plan." if plan.warnings else ""
+    if others := sum(not task.done for task in plan.tasks):
+        scope = f"of {plan.focus} " if plan.focus else ""
+        return f"Every task {scope}is done; the plan sets {others:,} aside.{unread}"
+    return "The goal is reached." if plan.kind == "goal" else f"Every task is done.{unread}"
 
 
 def _raise_open_questions(session: Session, plan: Plan) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from ralph import messages
 from ralph.gates.standing import Standing
 from ralph.journal.events import Finding, Notice, Surveyed
 from ralph.plans import Task
@@ -13,6 +12,7 @@ from ralph.run.task.job import RunContext
 from ralph.text import plural, statements
 from ralph.verify.evidence import held_out
 
+_NAMED = 30
 _RECORDED = 5000
 
 
@@ -32,10 +32,11 @@ def survey(context: RunContext) -> None:
 
 
 def as_task(source: Source, failures: Sequence[Finding]) -> TaskList:
+    described = "\n".join(f"- {finding.check}: {finding.message}" for finding in failures[:_NAMED])
     task = Task(
         "gates",
         "Fix the checks that still fail",
-        messages.text("gates.remaining", failures),
+        f"Every task is done, but these failures remain:\n\n{described}",
         ("Every required check passes.", "The cause is fixed; no check is weakened or bypassed."),
     )
     plan = source.plan()

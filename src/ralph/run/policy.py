@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from ralph import messages
 from ralph.plans import Plan
 from ralph.run import engine, final_check
 from ralph.run.review import acceptance, rounds, scope
@@ -11,7 +10,7 @@ from ralph.run.session.session import Session
 from ralph.run.session.stop import Stop
 from ralph.run.sources.source import Source
 from ralph.run.task.job import Options
-from ralph.text import statements
+from ralph.text import listing, statements
 
 
 def complete(
@@ -64,6 +63,11 @@ def confirm(session: Session, stop: Stop, plan: Plan | None = None, *, allow_old
     red = final_check.run(session, plan, allow_old_failures=allow_old_failures)
     if not red:
         return stop
-    own = [path for path in sorted(session.checkout.pinned) if (session.checkout.root / path).exists()]
-    why = messages.text("stops.red_tip", statements(each.message for each in red), red, own)
-    return Stop("red", why, f"put that right, then {session.resume_command}")
+    checkout = session.checkout
+    own = listing(path for path in sorted(checkout.pinned) if (checkout.root / path).exists())
+    why = (
+        f"The work was verified, but this fails on the tip of the branch: {statements(each.message for each in red)}.\n"
+        f"The final check runs afresh, and sees Ralph's own files too: {own or 'the plan'}."
+    )
+    log = next((f" The log is {each.log}." for each in red if each.log), "")
+    return Stop("red", why + log, f"put that right, then {session.resume_command}")

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ralph import messages
 from ralph.config import Config
 from ralph.gates import baseline, standing
 from ralph.gates.clean_room import CleanRooms
@@ -19,6 +18,7 @@ from ralph.gates.standing import Standing
 from ralph.journal.events import Concern, Emit, Finding, Notice
 from ralph.system import confinement, files
 from ralph.system.repo.checkout import Checkout
+from ralph.text import listing
 from ralph.verify import environment
 from ralph.verify.evidence.held_out import HeldOut
 from ralph.verify.verdict import Verdict
@@ -124,7 +124,11 @@ class BaseTrees:
             names = environment.passing_only_in(self._in_checkout, self.runner, subject, results) if is_safe else []
         if not names:
             return ""
-        return messages.text("gates.only_in_checkout", names, self.supplies.local().differing(self.checkout))
+        what = f"This passes in your checkout and fails in a clean copy of it: {listing(names, 5)}."
+        if differing := self.supplies.local().differing(self.checkout):
+            cure = "Commit what is needed, or name it in `[worktree] copy`."
+            return f"{what} The copy lacks {listing(differing, 5)}. {cure}"
+        return f"{what} It depends on where the checkout lies, or on what is installed there."
 
     def concerns_of(self, base: str, tree: str) -> Iterable[Concern]:
         """Say what a change is verified with that a fresh clone of it would lack."""

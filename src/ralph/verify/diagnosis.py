@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from ralph import ecosystems, messages
+from ralph import ecosystems
 from ralph.commands.survey import Survey
 from ralph.commands.trace import Trace
 from ralph.ecosystems import vocabulary
 from ralph.ecosystems.python import gates as python
 from ralph.errors import RalphError
+from ralph.gates import standing
 from ralph.gates.gate import Gate
 from ralph.verify.rules import paths
 
@@ -26,7 +27,7 @@ def faults(project: Survey, gates: Sequence[Gate], summaries: Mapping[str, str])
         has_runner = any(each.family == "tests" and each.tool not in ("", "other") for each in commands)
         ran_without_names = summaries.get(gate.name, "?").partition("(")[0] == ""  # a remark may follow
         if ran_without_names or not (has_runner or gate.report):
-            yield RalphError(messages.text("gates.unnamed", gate), messages.text("gates.name_tests"))
+            yield RalphError(standing.unnamed(gate), standing.NAME_TESTS)
         elif not _has_tests(project.at(gate.folder)):
             yield RalphError(f"The test gate `{gate.name}` names no test, since there is none yet.", "")
 

@@ -4,7 +4,6 @@ import posixpath
 import re
 from collections import Counter
 
-from ralph import messages
 from ralph.agents.instructions import is_instruction
 from ralph.system.repo import diff
 from ralph.system.repo.checkout import Checkout
@@ -95,7 +94,23 @@ def _shared_out(patches: list[str], room: int) -> list[str]:
 
 
 def _file_list(changed: list[Edit], shown: set[str]) -> str:
-    return printable(messages.text("changes.files", changed, shown, _is_readable))
+    hidden = len(changed) - len(shown)
+    heading = f"{plural(len(changed), 'file')} changed" + (f", {hidden:,} of them not shown:" if hidden else ":")
+    return printable("\n".join([heading, *(f"  {_title(edit)}{_note(edit, shown)}" for edit in changed)]))
+
+
+def _title(edit: Edit) -> str:
+    if not edit.old:
+        return f"added {edit.path}"
+    if not edit.new:
+        return f"deleted {edit.path}"
+    return f"changed {edit.path}" if edit.old.path == edit.path else f"renamed {edit.old.path} to {edit.path}"
+
+
+def _note(edit: Edit, shown: set[str]) -> str:
+    if edit.path in shown:
+        return ""
+    return " (no room; not shown)" if _is_readable(edit) else " (binary, generated or very large; not shown)"
 
 
 def _cut(text: str, limit: int) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from ralph import agents, messages, prompts
+from ralph import agents, prompts
 from ralph.agents.model import Failure, Reply, Request
 from ralph.config import Config, Role
 from ralph.config.agent import Choice
@@ -134,10 +134,13 @@ class Caller:
         """Rest an agent until the reset, if a window of its subscription is at `max_window`, or spent and billed."""
         settings = self.config.budget
         if any(window.is_paid for window in windows):
-            self._say_once(Notice(messages.text("limits.billed", agent, settings), "warning"))
+            then = "" if settings.extra_usage else " Ralph waits for the reset; `--extra-usage` allows the spending."
+            text = f"{agent} has spent its subscription's window, and further work is billed as extra usage.{then}"
+            self._say_once(Notice(text, "warning"))
         window = budget.full_window(settings, windows, time.time())
         if window and window.resets_at:
-            reason = messages.text("limits.full", agent, window, settings)
+            reason = f"{agent} has used {window.used:.0%} of its {window.name.replace('_', '-')} window"
+            reason += f", and --max-window is {settings.max_window:g}." if settings.max_window else "."
             self._rest(agent, reason, window.resets_at + _AFTER_RESET_SECONDS)
 
     def _say_once(self, notice: Notice) -> None:

@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
-from ralph import messages
 from ralph.journal.events import Landed, TaskDecided
 from ralph.system import files
 from ralph.system.repo.git import Git
-from ralph.text import clip, decoded, one_line, printable
+from ralph.text import clip, decoded, listing, one_line, printable
 
 FILE = "plans/PROGRESS.txt"
 HEADER = "# Ralph Progress Log\n\n## Codebase Patterns\n\n## Log\n"
@@ -34,7 +33,15 @@ def stamp() -> str:
 
 
 def entry(landed: Landed, lessons: str) -> str:
-    return messages.text("records.progress", landed, lessons, stamp(), _as_text) + "\n"
+    sections = {
+        "What was implemented": landed.summary,
+        "Tests written": listing(landed.proof),
+        "Files changed": listing(landed.files, 20),
+        "Learnings for future iterations": lessons,
+    }
+    body = "".join(f"\n### {name}\n{_as_text(text)}\n" for name, text in sections.items() if text)
+    title = one_line(landed.title)
+    return f"## {stamp()} - {landed.task}\n\n**Story:** {title}\n**Evidence:** {landed.evidence}\n{body}\n---\n"
 
 
 def _as_text(text: str) -> str:

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ralph import messages
 from ralph.journal.events import AttemptEnded, Landed
 from ralph.system.repo.directives import disarm
 from ralph.text import clip, one_line
 
+_NAMED = 10
 NOTE_LIMIT = 600
 _SUBJECT_LIMIT = 72
 _SHORTEST_TITLE = 20
@@ -25,8 +25,14 @@ def message(subject: str, landed: Landed, run: str, earlier: Sequence[str] = ())
     short = _shortened(title, max(_SUBJECT_LIMIT - len(subject.replace(landed.title, "")), _SHORTEST_TITLE))
     subject = one_line(subject.replace(landed.title, short), 300)
     whole_title = [] if short == title else _paragraphs([title])
-    trailers = messages.text("records.trailers", landed, run, _LINE_LIMIT)
-    return "\n\n".join([subject, *whole_title, *_paragraphs([*earlier, landed.summary]), trailers]) + "\n"
+    trailers = [
+        f"Ralph-Task: {one_line(landed.task)}",
+        f"Ralph-Evidence: {landed.evidence}",
+        *(one_line(f"Ralph-Proof: {disarm(one_line(test))}", _LINE_LIMIT) for test in landed.proof[:_NAMED]),
+        *(one_line(f"Ralph-Waived: {disarm(one_line(finding))}", _LINE_LIMIT) for finding in landed.waived[:_NAMED]),
+        f"Ralph-Run: {run}",
+    ]
+    return "\n\n".join([subject, *whole_title, *_paragraphs([*earlier, landed.summary]), "\n".join(trailers)]) + "\n"
 
 
 def wordings(subject: str, landed: Landed, run: str, earlier: Sequence[str] = ()) -> list[str]:

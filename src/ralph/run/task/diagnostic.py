@@ -6,13 +6,12 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from ralph import messages
 from ralph.journal.events import Event, PhaseChanged, Predicted, Supervised
 from ralph.journal.store import Record
 from ralph.run.session.stop import Stop
 from ralph.run.task.job import Job
 from ralph.system import files
-from ralph.text import redact
+from ralph.text import one_line, plural, redact
 
 _EVENTS = 20
 
@@ -25,11 +24,16 @@ def give_up(job: Job, stalled: int) -> Stop:
     last = job.history.ended[-1]
     helped = [each.event for each in session.journal.read(PhaseChanged, Supervised, run=session.run, task=task.id)]
     risk = session.journal.latest(Predicted, run=session.run, task=task.id)
-    supervised = session.journal.latest(Supervised, run=session.run, task=task.id)
-    summary = messages.text("stops.stalled", stalled, task, last, supervised)
+    lines = [f"{plural(stalled, 'attempt')} in a row made no progress, the last on {task.id} - {task.title}."]
+    lines += [f"It stands at: {finding.message}" for finding in last.findings[:3]]
+    if last.summary:
+        lines.append(f"The agent said: {one_line(last.summary)}")
+    diagnoses = [each.diagnosis for each in helped if isinstance(each, Supervised)]
+    if diagnoses:
+        lines.append(f"The supervisor found: {one_line(diagnoses[-1], 400)}")
     recent: list[Record[Event]] = session.journal.read(run=session.run, last=_EVENTS)
     report = {
-        "summary": summary,
+        "summary": "\n".join(lines),
         "task": task.id,
         "run": session.run,
         "generated_at": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -45,5 +49,6 @@ def give_up(job: Job, stalled: int) -> Stop:
     }
     name = f".ralph/diagnostic-{int(time.time())}.json"
     files.write(session.folder / name, redact(json.dumps(report, indent=2)) + "\n")
+    lines.append(f"The details are in {name}.")
     cure = f'ralph hint "what to try", or a smaller task; then {session.resume_command}'
-    return Stop("stagnation", f"{summary}\nThe details are in {name}.", cure)
+    return Stop("stagnation", "\n".join(lines), cure)

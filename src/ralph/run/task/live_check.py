@@ -13,14 +13,12 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from ralph import messages
 from ralph.errors import explain
 from ralph.run.task.job import Job
 from ralph.run.workspace.workspaces import FrozenWork, Workspace
 from ralph.system import files, interrupt, line
 from ralph.system.state import user_folder
-from ralph.text import printable
-from ralph.verify import findings
+from ralph.verify import feedback, findings
 from ralph.verify.change import Change
 from ralph.verify.evidence import criteria
 from ralph.verify.verdict import Verdict
@@ -93,7 +91,7 @@ class LiveCheck:
             joined = self._join(scratch, worker)
             verdict = joined.result.result()
             found = findings.shown(verdict.findings)
-            text = printable(messages.text("feedback.verdict", verdict, found))
+            text = feedback.text(verdict, found)
             joined.is_told |= send({"text": text, "findings": msgspec.to_builtins(found), "proof": verdict.proof})
         except Exception as error:
             explained = explain(error)

@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Sequence
 from typing import get_args
 
-from ralph import messages
 from ralph.config.quality import Required
 from ralph.journal.events import Criterion, CriterionState, Evidence, Finding
 from ralph.plans import Task
@@ -17,6 +16,12 @@ _MOST_TESTS = 10
 _MOST_NAMES = 30
 _INSIDE = ("::", " > ", "[", "(", "/")  # what follows the name of a file, a class or a test with parameters
 _QUOTES = " \t\r`'\"*"
+_CURES = {
+    "proven": "Add a test of it that fails without your change and would notice a wrong result, and name it in "
+    '<Criterion n="{number}" by="test">…</Criterion>.',
+    "checked": 'Add a test of it, and name that in <Criterion n="{number}" by="test">…</Criterion>. An older test or '
+    "a gate counts only if the judge names it.",
+}
 
 
 def assess(
@@ -60,7 +65,7 @@ def shortfalls(criteria: Sequence[Criterion], required: Required, verdict: Verdi
     for number, criterion in enumerate(criteria, 1):
         if _STRONGEST_FIRST.index(criterion.state) > _STRONGEST_FIRST.index(required):
             message = f"Criterion {number} is not {required}, which the user requires: {one_line(criterion.text)}"
-            cure = messages.text("changes.more_evidence", required, number)
+            cure = f"{_CURES[required].format(number=number)} If that cannot be done, end with <Blocked>why</Blocked>."
             found.append(Finding("require", message, cure, f"{criterion.note}\n{measured}".strip()))
     return tuple(found)
 

@@ -6,7 +6,6 @@ from collections.abc import Collection
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ralph import messages
 from ralph.ecosystems.results import RED, Case, Result, Selection, Status
 from ralph.ecosystems.runners.table import belongs_to, holders
 from ralph.gates.gate import Gate
@@ -14,6 +13,7 @@ from ralph.gates.gate_runner import Round
 from ralph.gates.place import Subject
 from ralph.journal.events import Concern, GateStage
 from ralph.system import confinement
+from ralph.text import listing
 from ralph.verify.compare import old_code
 from ralph.verify.compare.comparison import Comparison
 from ralph.verify.compare.trial import Trial
@@ -59,7 +59,7 @@ def add_to(trial: Trial, verdict: Verdict) -> Verdict:
     # Where no line can be mutated, a test that raises on the old code is all that a fix can bring.
     has_raised = mutation.untried == _NO_FAULT and "errored" in verdict.turned_green.values()
     if sources and not (proof or mutation.killed or has_raised) and verdict.measured.checked:
-        return verdict.plus(concerns=[Concern("untested", messages.text("changes.untested", verdict, sources))])
+        return verdict.plus(concerns=[Concern("untested", _why_untested(verdict, sources))])
     return verdict
 
 
@@ -163,3 +163,17 @@ def _run_confined(trial: Trial, subject: Subject, stage: GateStage, tests: _NewT
 
 def _time_limit(trial: Trial, tests: _NewTests) -> float:
     return min(_LEAST_SECONDS + _SLOWDOWN * tests.seconds, max(trial.quality.mutant_seconds, _LEAST_SECONDS))
+
+
+def _why_untested(verdict: Verdict, sources: list[str]) -> str:
+    mutation = verdict.mutation
+    if mutation.survived:
+        return f"No new test noticed a fault that Ralph put into the change: {listing(mutation.survived, 3)}."
+    changed = listing(sources, 5)
+    if mutation.untried:
+        return f"No new test was seen to fail on what {changed} does, and no mutant counts: {mutation.untried}."
+    for each in verdict.compared:
+        if each.names_no_tests:
+            cure = "Have it write JUnit XML, and name that file in its `report`."
+            return f"`{each.gate.name}` names no tests, so none is known to check {changed}. {cure}"
+    return f"No new test checks the change to {changed}."
