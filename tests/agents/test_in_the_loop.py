@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from ralph.config.loop import Budget
-from ralph.journal.events import Window
+from ralph.journal.events import Usage, Window
+from ralph.journal.state import RunState
 from ralph.run.session import budget
 from ralph.system import interrupt
 from support.project import feature, story, work
@@ -189,21 +190,23 @@ def test_a_call_that_waits_for_the_rest_is_not_overtaken():
     shares, is_waiting, taken = budget.Shares(), threading.Event(), []
     shares.workers = 3
 
-    def left():
-        is_waiting.set()
-        return 6
+    class WatchedRun:
+        @property
+        def usage(self):
+            is_waiting.set()
+            return Usage()
 
     def call():
-        with shares.take(left, is_work=True, whole=True) as share:
+        with shares.take(6, WatchedRun(), is_work=True, whole=True) as share:
             taken.append(share)
 
     thread = threading.Thread(target=call)
-    with shares.take(lambda: 6, is_work=True, whole=False):
+    with shares.take(6, RunState(), is_work=True, whole=False):
         thread.start()
         is_waiting.wait()
         with interrupt.scope() as cancel, pytest.raises(interrupt.Interrupted):
             cancel.set()  # which only a call that must wait notices
-            with shares.take(left, is_work=True, whole=False):
+            with shares.take(6, RunState(), is_work=True, whole=False):
                 pass
     thread.join()
     assert taken == [6]

@@ -31,7 +31,8 @@ def conda(*packages):
 
 def pip(*packages):
     """The folder from which these Python packages can be imported, each given as `name==version`."""
-    return _installed(packages, sys.executable, lambda folder: ["-m", "pip", "install", "--target", folder, *packages])
+    install = ["-m", "pip", "install", "--no-compile", "--target"]  # a test imports few of their modules
+    return _installed(packages, sys.executable, lambda folder: [*install, folder, *packages])
 
 
 def go_cache(go):
