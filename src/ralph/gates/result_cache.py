@@ -54,8 +54,9 @@ class ResultCache:
     def of(self, code: str) -> dict[Hashable, Known]:
         """Give the results that are in memory for some code. The caller may add to them."""
         with self._lock:
+            is_new = code not in self._trees
             results = self._trees[code] = self._trees.pop(code, {})
-            while len(self._trees) > self._fewest and (len(self._trees) > _MOST_TREES or self._names() > _MOST_NAMES):
+            while is_new and self._is_full():
                 del self._trees[next(iter(self._trees))]
         return results
 
@@ -88,8 +89,9 @@ class ResultCache:
         everything = (__version__, Result.__struct_fields__, env, deciding)
         return self._folder / hashlib.sha256(ascii(everything).encode()).hexdigest()
 
-    def _names(self) -> int:
-        return sum(len(known.result.cases) for results in self._trees.values() for known in list(results.values()))
+    def _is_full(self) -> bool:
+        names = sum(len(known.result.cases) for results in self._trees.values() for known in list(results.values()))
+        return len(self._trees) > self._fewest and (len(self._trees) > _MOST_TREES or names > _MOST_NAMES)
 
 
 def code_of(checkout: Checkout, tree: str, *, including: str = "") -> str:
