@@ -90,7 +90,9 @@ def _write_program(folder: Path) -> None:
     """Write a `ralph` for the PATH, so that nothing else of the environment that it is installed in gets there."""
     program = folder / "bin" / "ralph"
     command = f"{shlex.quote(sys.executable)} -E -P -m ralph"
-    files.write(program, f'#!/bin/sh\n{VARIABLE}={shlex.quote(str(folder))} exec {command} "$@"\n')
+    script = os.fsencode(f'#!/bin/sh\n{VARIABLE}={shlex.quote(str(folder))} exec {command} "$@"\n')
+    if files.read(program) != script:
+        files.write(program, script)
     program.chmod(0o755)
     folder.chmod(0o700)
 

@@ -3,8 +3,8 @@
 import os
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -49,7 +49,7 @@ class PlanFile(Source):
         self.pinned = self._own_files()
         self._removed = files.StateFile(session.checkout.state / "plan-removed", str)  # by an agent, and put back
         self._moves: dict[str, _Move] = {}  # by task; one takes effect only when its task is done
-        self._reading = threading.RLock()  # git replaces a file in two steps
+        self.lock = threading.RLock()
         self._parsed: tuple[tuple[bytes, ChosenTasks], Plan] | None = None
 
     @property
@@ -75,12 +75,12 @@ class PlanFile(Source):
         if self.path.is_dir():
             raise RalphError(f"{self.name} is a folder.", "Edit the files in it.")
         plans.parse(text.encode(), self.origin)
-        with self.writing():
+        with self.writing(), self.lock:
             files.write(self.path, text)
 
     def plan(self) -> Plan:
         self._session.main.follow_branch()
-        with self._reading:
+        with self.lock:
             version = self._read(), self._selection
             if not self._parsed or self._parsed[0] != version:
                 self._parsed = version, self.parse(version[0])
@@ -124,19 +124,17 @@ class PlanFile(Source):
         return form.replace("{id}", task.id).replace("{title}", task.title)
 
     def lessons(self) -> str:
-        with self._reading:
+        with self.lock:
             return progress.lessons(files.read(self.log))
 
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        with self._reading, files.locked(self._session.checkout.state / "plan.lock"):
-            yield
+    def writing(self) -> AbstractContextManager[None]:
+        return files.locked(self._session.checkout.state / "plan.lock")
 
     def absorb(self, edits: Edits) -> tuple[str, ...]:
         edits = {path: (before, _fit_to_commit(before, after)) for path, (before, after) in edits.items()}
         if others := edits.keys() - self.pinned:
             self._session.emit(Notice(f"Only Ralph writes {listing(sorted(others))}; the agent's edit is undone."))
-        with self.writing():
+        with self.writing(), self.lock:
             if self._log_path in edits:
                 self._merge_log(*edits[self._log_path])
             own = {path: edits[path] for path in edits.keys() & self.pinned - {self._log_path}}
@@ -153,7 +151,7 @@ class PlanFile(Source):
             return self._reconcile(before, after)
 
     def split(self, task: Task, parts: Sequence[Task]) -> None:
-        with self.writing():
+        with self.writing(), self.lock:
             known = {each.id for each in self.plan().tasks}
             plans.write(self.path, plans.add(self._read(), self.origin, parts, before=task.id))
             self._pin()
@@ -179,7 +177,7 @@ class PlanFile(Source):
         return written
 
     def done(self, landed: Landed) -> None:
-        with self._reading:
+        with self.lock:
             self._removed.clear()
             if move := self._moves.pop(landed.task, None):
                 self._finish_move(move)
@@ -190,12 +188,12 @@ class PlanFile(Source):
 
         A plan that git does not track is ticked after the commit, so a crash can come between the two.
         """
-        with self.writing(), suppress(RalphError):
+        with self.writing(), self.lock, suppress(RalphError):
             if landed.plan == self.name:
                 plans.write(self.path, plans.mark(self._read(), self.origin, landed.task))
 
     def _read(self) -> bytes:
-        for move in self._moves.values():
+        for move in list(self._moves.values()):
             if move.archive and not self.path.exists():
                 return plans.read(move.archive)
         return plans.read(self.path)

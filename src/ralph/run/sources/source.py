@@ -25,6 +25,7 @@ class Source:
     amend = False  # a task's commit replaces the tip of the branch
     needs_green = False  # a task is done only when nothing is red
     is_repair = False  # its tasks are Ralph's own, which `[quality] require` does not apply to
+    lock: AbstractContextManager[object] = contextlib.nullcontext()  # keeps readers out; take it after `writing`
 
     def plan(self) -> Plan:
         raise NotImplementedError

@@ -271,10 +271,11 @@ class MergeQueue:
             landed.append(replace(event, commit=parents[0]))
         self._trees.adopt(verdict, trees[-1])
         self._session.emit(Landing(tuple(landed)))
-        main.advance(Tip(parents[0], trees[-1]), batch.parts[-1].message.partition("\n")[0])
-        for path, data in written.items():  # git may not track it, or may have changed its line endings
-            if data is not None and files.read(checkout.root / path) != data:
-                files.write(checkout.root / path, data)
+        with self._source.lock:  # git replaces a file in two steps
+            main.advance(Tip(parents[0], trees[-1]), batch.parts[-1].message.partition("\n")[0])
+            for path, data in written.items():  # git may not track it, or may have changed its line endings
+                if data is not None and files.read(checkout.root / path) != data:
+                    files.write(checkout.root / path, data)
         return landed
 
 
