@@ -159,7 +159,10 @@ def with_python_package(project, manager):
     def use(version):
         if manager == "venv":
             return f"echo {wheels[version]} > requirements.txt; {install}"
-        manifest = PROJECT.format(f"money @ file://{wheels[version]}") + "[tool.poetry]\npackage-mode = false\n"
+        no_package = (
+            "[tool.poetry]\npackage-mode = false\n[tool.pdm]\ndistribution = false\n"  # a build needs a network
+        )
+        manifest = PROJECT.format(f"money @ file://{wheels[version]}") + no_package
         return f"test -e .venv || uv venv -q; echo '{manifest}' > pyproject.toml; {install}"
 
     sh(project, "uv venv -q")
