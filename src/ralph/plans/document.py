@@ -75,6 +75,10 @@ class Document(ABC, Generic[E]):
     def mark(self, entry: E, done: bool) -> Edits:
         """Tick or untick a task, and change nothing outside its span."""
 
+    def ticks_alone(self, entry: E) -> bool:
+        """Tell whether a tick would change nothing that is read but that this task is done."""
+        return False
+
     def sum_up(self, entry: E) -> Edits:
         """Bring the summary marks up to date with a task that was just ticked or unticked."""
         return []

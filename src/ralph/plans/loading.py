@@ -1,17 +1,28 @@
 """From the bytes of a plan to its tasks, and the changes that Ralph makes to them."""
 
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from ralph.errors import RalphError
 from ralph.plans import formats
 from ralph.plans.document import AnyDocument, Document
 from ralph.plans.file import PlanText
 from ralph.plans.model import Origin, Plan, PlanEntry, Tasks
-from ralph.plans.schedule import arrange, spelled
-from ralph.plans.splicing import PlanFault
+from ralph.plans.schedule import arrange, finished, spelled
+from ralph.plans.splicing import Edits, PlanFault
 
 MAX_BYTES = 16 * 1024 * 1024
+
+
+class _Version(NamedTuple):
+    """A plan as a document that was read, and the ticks that were made in it since."""
+
+    document: AnyDocument
+    ticks: Edits
+    plan: Plan
+
+
+_last_ticked: dict[tuple[bytes, Origin | str], _Version] = {}  # so that a run reads its plan once, not for each task
 
 
 def check_size(name: str, size: int) -> None:
@@ -36,14 +47,16 @@ def _document(data: bytes, origin: Origin | str) -> Document[Any]:
 load = lru_cache(maxsize=2)(_document)  # a turn of the loop reads, reconciles and ticks the same bytes
 
 
-@lru_cache(maxsize=2)  # the document is not kept: it is many times as large, and serves only edits
-def _plan(data: bytes, origin: Origin | str) -> Plan:
-    return _document(data, origin).plan
+def _version(data: bytes, origin: Origin | str) -> _Version:
+    if version := _last_ticked.get((data, origin)):
+        return version
+    document = load(data, origin)
+    return _Version(document, [], document.plan)
 
 
 def parse(data: bytes, origin: Origin | str, *, allow_empty: bool = False) -> Plan:
-    """Read a plan that is not about to be edited. One with no tasks is an error, unless that is allowed."""
-    plan = _plan(data, origin)
+    """Read a plan. One with no tasks is an error, unless that is allowed."""
+    plan = _version(data, origin).plan
     return plan if allow_empty else with_tasks(plan, origin if isinstance(origin, str) else origin.name)
 
 
@@ -63,6 +76,15 @@ def no_tasks(plan: Plan, name: str) -> RalphError:
 
 def mark(data: bytes, origin: Origin | str, task_id: str, done: bool = True) -> bytes:
     """Tick or untick one task, and the marks that sum it up. No other byte changes."""
+    document, ticks, plan = _version(data, origin)
+    entry = _entry(document, task_id)
+    if done and document.ticks_alone(entry) and (after := finished(plan, entry.task)):
+        ticks = ticks + document.mark(entry, done)
+        data = document.file.edited(ticks)
+        _last_ticked.clear()
+        _last_ticked[data, origin] = _Version(document, ticks, after)
+        return data
+
     document = load(data, origin)
     entry = _entry(document, task_id)
     if entry.task.done == done:

@@ -30,8 +30,20 @@ def ready(
     tasks = [task for task in plan.queue if task.id not in excluded and settled.issuperset(task.needs)]
     if longest_chain_first and len(tasks) > 1:
         chains = _chain_lengths(plan.queue)
-        tasks.sort(key=lambda task: -chains[task.id])
+        tasks.sort(key=lambda task: -chains.get(task.id, 1))
     return tasks
+
+
+def finished(plan: Plan, task: Task) -> Plan | None:
+    """Return the plan with one task done, if it is required and ready. Any other may change what else is queued."""
+    queued = next((each for each in ready(plan) if each.id == task.id), None)
+    if not (queued and task.is_required):
+        return None
+    return replace(
+        plan,
+        tasks=tuple(replace(each, done=True, started=False) if each is queued else each for each in plan.tasks),
+        queue=tuple(each for each in plan.queue if each is not queued),
+    )
 
 
 def reached(starts: Iterable[str], links: Mapping[str, Sequence[str]]) -> dict[str, str]:
@@ -62,7 +74,7 @@ def _open_with_needs(tasks: Iterable[Task], chosen: Iterable[str]) -> set[str]:
 
 
 def _chain_lengths(tasks: Tasks) -> dict[str, int]:
-    needs = {task.id: task.needs for task in tasks}
+    needs = {task.id: task.needs for task in tasks if task.needs}
     order = list(TopologicalSorter(needs).static_order())
     lengths = dict.fromkeys(order, 1)
     for task_id in reversed(order):

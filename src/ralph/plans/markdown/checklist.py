@@ -139,6 +139,10 @@ class Checklist(Document[Item]):
             return [edit for box in item.boxes for edit in box.ticked(done)]
         return marks.set_done(item.lines, done)
 
+    def ticks_alone(self, item: Item) -> bool:
+        has_warning = any(item.start <= offset <= item.end for offset, _ in self.remarks)
+        return bool(item.boxes) and not (self.summary_marks or has_warning)
+
     def skip(self, item: Item, skipped: bool) -> Edits:
         return marks.set_skipped(item.head, skipped)
 

@@ -102,6 +102,10 @@ class StoryList(Document[StoryView]):
             return [self.set_status(story, self._status_word(done))]
         return self._set_flag(story, "done", done)
 
+    def ticks_alone(self, story: StoryView) -> bool:
+        """Other tools record more than a flag, and YAML's aliases can share one."""
+        return type(self) is StoryList and self.file.syntax != "yaml" and "done" in story.keys and not story.status
+
     def skip(self, story: StoryView, skipped: bool) -> Edits:
         if skipped:
             return self._set_flag(story, "skipped", True)
