@@ -139,6 +139,24 @@ def test_mocha(repo, monkeypatch):
 
 
 @toolchain
+@pytest.mark.parametrize("source", ["variable", "project", "home"])
+def test_the_probe_outlives_the_node_options_of_npm(repo, monkeypatch, tmp_path, source):
+    use_toolchain(monkeypatch, "node")
+    suite = 'const test = it;\nif (process.title !== "kept") throw new Error("the option is lost");\n' + JS_SUITE
+    files = {"package.json": '{"scripts": {"test": "npm run inner", "inner": "mocha"}}', "test/a.js": suite}
+    if source == "variable":
+        monkeypatch.setenv("npm_config_node_options", "--title=kept")
+    elif source == "project":
+        files[".npmrc"] = "node-options=--title=kept\n"
+    else:
+        (tmp_path / ".npmrc").write_text("node-options=--title=kept\n")
+        monkeypatch.setenv("HOME", str(tmp_path))
+    repo.create(files)
+    (repo.dir / "node_modules").symlink_to(node_modules())
+    check(repo, {"test/a.js::sums > good"}, {"test/a.js::sums > bad fails."})
+
+
+@toolchain
 @pytest.mark.parametrize("command", ["make test", "go test -json ./..."])
 def test_go(repo, monkeypatch, command):
     use_toolchain(monkeypatch, "go")

@@ -76,6 +76,7 @@ class Adjustment(_Table, frozen=True):
     rewrites: dict[str, str] = {}  # patterns in the command, each with its replacement
     commands: tuple[str, ...] = ()  # the first words of the calls that the wrapper changes
     wrapper: dict[str, str] = {}  # its rule, as `wrapping.wrap` takes it
+    adjustments: tuple["Adjustment", ...] = ()  # further ones that go with it, each with its own conditions
 
 
 class Tasks(_Table, frozen=True):

@@ -11,7 +11,10 @@ from ralph.ecosystems.runners.launch import Launch
 from ralph.ecosystems.runners.probing import ProbedRunner, Records
 from ralph.ecosystems.runners.runner import LONGEST_LINE, PrintedResults, Runner
 from ralph.ecosystems.runners.wrapping import wrap
+from ralph.system import files
 
+_SETTINGS = (".npmrc", "pnpm-workspace.yaml")
+_OPTIONS = re.compile(r"(?i)node[-_]?options")
 _BUN_FILE = re.compile(r"(\S.*\.[cm]?[jt]sx?):$")
 _BUN_RESULT = re.compile(r"\((pass|fail|skip|todo)\) (.*?)(?: \[[\d.]+m?s\])?$")
 _BUN_SUMMARY = re.compile(r"\d+ tests? (?:failed|skipped|todo):$| *\d+ pass$")  # which repeats results, without files
@@ -31,8 +34,16 @@ class NodeTests(ProbedRunner, frozen=True):
         launch.write_list("node.ports", ports)  # those of Ralph's own services
         super().adjust(launch)
         launch.add_options("NODE_OPTIONS", launch.env["RALPH_NODE_OPTIONS"])
-        if launch.mentions("NODE_OPTIONS=") or "node-options" in launch.survey.text(".npmrc"):
+        if _may_replace_options(launch):
             wrap(launch, "node", start=launch.probe("node.sh").name)
+
+
+def _may_replace_options(launch: Launch) -> bool:
+    """Tell whether a script sets `NODE_OPTIONS`, or its package manager does so from the setting `node-options`."""
+    own = [place.text(name) for place in launch.survey.at(launch.place).upwards() for name in _SETTINGS]
+    users = files.read_text(Path(launch.env.get("npm_config_userconfig") or Path.home() / ".npmrc"))
+    variables = [name for name in launch.env if "config_" in name.lower()]
+    return any(map(_OPTIONS.search, [launch.scripts, *own, users, *variables]))
 
 
 class _BunOutput(Records):

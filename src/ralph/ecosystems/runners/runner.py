@@ -26,7 +26,6 @@ class Runner(Adjustment, frozen=True):
     manifests: tuple[str, ...] = ()  # globs for the files that suggest it, where a script hides its name
     always: bool = False  # it is prepared and read even where it is unlikely, though not adjusted
     suffixes: tuple[str, ...] = ()  # of the files that hold its tests
-    adjustments: tuple[Adjustment, ...] = ()  # further ones, each with its own conditions
     statuses: dict[str, Status] = {}  # by its own word for them
     has_namesakes: bool = False  # it lets several tests have one name
     filtering: dict[str, str] = {}  # the wrapper's rule that passes it `<filters>`
@@ -38,8 +37,7 @@ class Runner(Adjustment, frozen=True):
         return is_named or (not launch.lists_findings and launch.has(*self.manifests))
 
     def adjust(self, launch: Launch) -> None:
-        for adjustment in self, *self.adjustments:
-            wrapping.adjust(launch, adjustment)
+        wrapping.adjust(launch, self)
 
     def prepare(self, launch: Launch) -> ResultReader:
         """Do what no adjustment can, and return the reader of the results."""

@@ -25,6 +25,8 @@ def adjust(launch: Launch, adjustment: Adjustment) -> None:
     for pattern, text in adjustment.rewrites.items():
         launch.command = re.sub(pattern, launch.filled(text), launch.command)
     wrap(launch, *adjustment.commands, **adjustment.wrapper)
+    for further in adjustment.adjustments:
+        adjust(launch, further)
 
 
 def wrap(launch: Launch, *commands: str, **rule: str) -> None:
