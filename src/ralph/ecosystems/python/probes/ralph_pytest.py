@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from ralph_probe import Probe  # type: ignore[import-not-found]
 
 TESTS_FAILED = 1
 NO_TESTS = 5
@@ -24,53 +25,36 @@ def pytest_configure(config: Any) -> None:
     if not folder or not Path(folder, "pytest.root").exists():
         return
     config.option.maxfail = 0
-    probe = PytestProbe(Path(folder))
+    probe = PytestProbe(folder, "pytest")
     if str(getattr(config.option, "xmlpath", "")).startswith(folder):
-        probe.package = package_of(Path(str(config.rootdir)).resolve(), Path(probe.read("root").pop()))
-        config.option.xmlpath = str(Path(folder, "pytest", probe.package, f"{time.time_ns()}-{os.getpid()}.xml"))
+        rootdir = Path(str(config.rootdir)).resolve()
+        if Path(probe.root) in rootdir.parents:
+            probe.package = f"{rootdir.relative_to(probe.root)}/"
+        config.option.xmlpath = str(probe.stem / probe.package / f"{time.time_ns()}-{os.getpid()}.xml")
     config.pluginmanager.register(probe)
 
 
-def package_of(rootdir: Path, root: Path) -> str:
-    return f"{rootdir.relative_to(root)}/" if root in rootdir.parents else ""
-
-
-class PytestProbe:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.package = ""
-        self.failed: list[str] = []
-
-    def read(self, kind: str) -> set[str]:
-        path = self.folder / f"pytest.{kind}"
-        return set(path.read_text(encoding="utf-8").split("\n")[:-1]) if path.exists() else set()
+class PytestProbe(Probe):  # type: ignore[misc]
+    package = ""  # the folder from which pytest names its tests
+    failed: tuple[str, ...] = ()
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
-        tests = self.read("tests")
-        files = self.read("files")
-        named_files = {test.partition("::")[0] for test in tests}
+        named_files = {test.partition("::")[0] for test in self.tests}
 
         def is_wanted(name: str) -> bool:
-            file = name.partition("::")[0]
-            is_whole = any(f"/{path}".endswith(f"/{file}") for path in files)
-            return name in tests or is_whole or file not in named_files
+            return name.partition("::")[0] not in named_files or self.selects(name)
 
-        if tests:
-            items[:] = [item for item in items if is_wanted(self.package + item.nodeid)]
+        items[:] = [item for item in items if is_wanted(self.package + item.nodeid)]
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.failed and not hasattr(report, "wasxfail"):
-            self.failed.append(self.package + report.nodeid)
+            self.failed += (self.package + report.nodeid,)
 
     pytest_collectreport = pytest_runtest_logreport
 
     def pytest_sessionfinish(self, session: Any) -> None:
-        accepted = self.read("accepted")
-        excused = [name for name in self.failed if name in accepted]
-        if excused:
-            with (self.folder / "pytest.excused").open("a", encoding="utf-8") as stream:
-                print(*excused, sep="\n", file=stream)
-        if (self.folder / "pytest.files").exists():  # a part of the suite may be empty, or cover too little
+        excused = tuple(filter(self.excuse, self.failed))
+        if self.is_narrowed:  # a part of the suite may be empty, or cover too little
             is_fine = session.exitstatus in (TESTS_FAILED, NO_TESTS) and excused == self.failed
         else:  # a plug-in that fails the run, as for coverage, adds to the count
             is_fine = session.exitstatus == TESTS_FAILED and 0 < len(excused) == session.testsfailed

@@ -15,6 +15,8 @@ import unittest
 from pathlib import Path
 from typing import Any
 
+from ralph_probe import Probe  # type: ignore[import-not-found]
+
 LIMIT = 8000
 STATUSES = {
     "addSuccess": "passed",
@@ -40,19 +42,7 @@ def identify(test: Any) -> tuple[str, str]:
     return next((str(place.resolve()) for place in places if place.exists()), module), name
 
 
-class Probe:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.root = self.read("root").pop()
-        self.accepted = self.read("accepted")
-        self.files = self.read("files")
-        self.tests = self.read("tests")
-        self.log = folder / f"unittest-{os.getpid()}.jsonl"
-
-    def read(self, kind: str) -> set[str]:
-        path = self.folder / f"unittest.{kind}"
-        return set(path.read_text(encoding="utf-8").split("\n")[:-1]) if path.exists() else set()
-
+class UnittestProbe(Probe):  # type: ignore[misc]
     def locate(self, test: Any) -> tuple[str, str]:
         file, name = identify(getattr(test, "test_case", test))
         return file.replace(f"{self.root}/", "", 1), name
@@ -60,14 +50,12 @@ class Probe:
     def name(self, test: Any) -> str:
         return "::".join(filter(None, self.locate(test)))
 
-    def is_wanted(self, test: Any) -> bool:
-        file = self.locate(test)[0]
-        return self.name(test) in self.tests or any(f"/{path}".endswith(f"/{file}") for path in self.files)
-
     def narrow(self, suite: Any) -> None:
         """Django's parallel suite has no `_tests`, and runs whole."""
         if hasattr(suite, "_tests"):
-            suite._tests = [each for each in suite if not isinstance(each, unittest.TestCase) or self.is_wanted(each)]
+            suite._tests = [
+                each for each in suite if not isinstance(each, unittest.TestCase) or self.selects(self.name(each))
+            ]
             for each in suite:
                 self.narrow(each)
 
@@ -86,15 +74,12 @@ class Probe:
 
         return add
 
-    def excuse(self, result: Any) -> None:
+    def forgive(self, result: Any) -> None:
         """Take accepted failures out of the lists that decide the exit code."""
         for failures in result.failures, result.errors, result.unexpectedSuccesses:
             for failure in list(failures):
-                name = self.name(failure[0] if isinstance(failure, tuple) else failure)
-                if name in self.accepted:
+                if self.excuse(self.name(failure[0] if isinstance(failure, tuple) else failure)):
                     failures.remove(failure)
-                    with (self.folder / "unittest.excused").open("a", encoding="utf-8") as stream:
-                        print(name, file=stream)
 
     def run(self, runner: Any, suite: Any, run: Any) -> Any:
         make_result = runner._makeResult
@@ -105,15 +90,15 @@ class Probe:
                 setattr(result, method, self.recording(getattr(result, method), status))
             return result
 
+        self.log = Path(f"{self.stem}-{os.getpid()}.jsonl")
         self.log.touch()
         runner._makeResult = make_watched_result
         runner.failfast = False
-        is_narrowed = bool(self.files or self.tests)
-        if is_narrowed:
+        if self.is_narrowed:
             self.narrow(suite)
         result = run(runner, suite)
-        self.excuse(result)
-        if is_narrowed:  # a part of the suite may be empty, which unittest would take for an error
+        self.forgive(result)
+        if self.is_narrowed:  # a part of the suite may be empty, which unittest would take for an error
             result.testsRun = max(result.testsRun, 1)
         return result
 
@@ -126,7 +111,7 @@ def watch(runner: Any) -> None:
         if not folder or not Path(folder, "unittest.root").exists():
             return run(self, suite)
         try:
-            return Probe(Path(folder)).run(self, suite, run)
+            return UnittestProbe(folder, "unittest").run(self, suite, run)
         finally:  # a script may run a second suite
             os.environ["RALPH_PROBE"] = folder
 
