@@ -3,6 +3,7 @@
 import pytest
 
 from ralph.ecosystems import catalog
+from ralph.ecosystems.javascript.gates import members
 from ralph.ecosystems.toolchain import Toolchain
 from ralph.gates.detection import detect
 
@@ -144,6 +145,21 @@ def test_packages_of_different_languages_and_not_examples(commands):
 def test_a_root_that_tests_its_whole_workspace_is_one_gate(commands):
     root = {"workspaces": ["a"], **scripts(test="vitest run")}
     assert commands({"package.json": root, "a/package.json": scripts(test="vitest run")}) == ["npm test"]
+
+
+@pytest.mark.parametrize(
+    ("globs", "expected"),
+    [
+        (["./libs/*/", "."], ["libs/a", "libs/test"]),
+        (["libs/**"], ["libs/a", "libs/a/b", "libs/test"]),
+        (["!**/test/**", "libs/*", "a"], ["a", "libs/a"]),
+        (["**/a"], ["a", "libs/a"]),
+    ],
+)
+def test_the_members_of_a_workspace(survey, globs, expected):
+    files = {f"{folder}/package.json": {} for folder in ("a", "extra", "libs/a", "libs/a/b", "libs/test")}
+    project = survey({"package.json": {"workspaces": globs}, **files})
+    assert sorted(member.place for member in members(project)) == expected
 
 
 def test_no_trait_is_taken_for_the_name_of_a_tool(survey):

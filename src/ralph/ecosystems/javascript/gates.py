@@ -1,6 +1,5 @@
 """JavaScript and TypeScript with package.json: npm, pnpm, Yarn and Bun, and their workspaces."""
 
-import fnmatch
 import posixpath
 import re
 
@@ -70,20 +69,15 @@ def members(survey: Survey) -> list[Survey]:
     listed = survey.value("pnpm-workspace.yaml", "packages") or survey.value("package.json", "workspaces")
     if isinstance(listed, dict):
         listed = listed.get("packages")
-    patterns = [posixpath.normpath(str(each)) for each in as_list(listed or survey.value("lerna.json", "packages"))]
-    if not patterns:
+    globs = as_list(listed or survey.value("lerna.json", "packages"))
+    if not globs:
         return []
-    found = []
-    for folder in survey.folders(r".+/package\.json"):
-        matching = [pattern for pattern in patterns if _matches(folder, pattern.removeprefix("!"))]
-        if matching and not any(pattern.startswith("!") for pattern in matching):
-            found.append(survey.at(posixpath.join(survey.place, folder)))
-    return found
+    from pathspec import GitIgnoreSpec  # it is slow to load
 
-
-def _matches(folder: str, pattern: str) -> bool:
-    is_as_deep = "**" in pattern or folder.count("/") == pattern.count("/")
-    return is_as_deep and fnmatch.fnmatchcase(folder, pattern.replace("**/", "*"))
+    # As in .gitignore: a slash anchors each line, and those with `!` win by coming last.
+    lines = (posixpath.normpath(f"/{glob}/package.json".replace("/!", "!/")) for glob in globs)
+    found = GitIgnoreSpec.from_lines(sorted(lines, reverse=True)).match_files(survey.find(r".+/package\.json"))
+    return [survey.at(posixpath.join(survey.place, posixpath.dirname(path))) for path in found]
 
 
 def _has_no_modules(survey: Survey) -> bool:
