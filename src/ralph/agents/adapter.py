@@ -4,6 +4,7 @@ import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -116,6 +117,11 @@ class Adapter(ABC):
     efforts: tuple[str, ...] = ()  # the levels that it takes in `Request.effort`; none if it has no such option
     has_version = True  # false where `--version` might set the program to work
     notice = 0.0  # seconds in which the command may wind up after SIGINT, before what it started is ended too
+
+    @cached_property
+    def like(self) -> "Adapter":
+        """The adapter that knows the program's variables, files and login. For a wrapper, that is another."""
+        return self
 
     @abstractmethod
     def command(self, request: Request) -> list[str]:

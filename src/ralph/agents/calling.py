@@ -35,7 +35,7 @@ def identify(name: str, config: Config, model: str = "", folder: Path = Path()) 
     return Identity(
         version=_version(adapter, folder, env) if adapter.has_version else "",
         billing=_own(name, config).billing or adapter.billing(env, _model(model)),
-        reports_cost=adapter.reports_cost or _prices(config, model, name) is not None,
+        reports_cost=adapter.like.reports_cost or _prices(config, model, name) is not None,
     )
 
 
@@ -67,12 +67,12 @@ def call(name: str, config: Config, request: Request, on_activity: Callable[[Act
     own = _own(name, config)
     argv = [*adapter.command(request), *own.args]
     if request.copy_of:
-        adapter.isolate(request.folder)
+        adapter.like.isolate(request.folder)
         argv = [_found_from_a_copy(word, request.folder, request.copy_of) for word in argv]
     command = process.Command(
         [*adapter.launcher(request), *_confined(argv, adapter, own, sandbox)],
         request.folder,
-        env=env | dict(adapter.environment(request, env)),
+        env=env | dict(adapter.like.environment(request, env)),
         stdin=adapter.stdin(request).encode(errors="replace"),
         timeout=request.timeout,
         idle_timeout=request.idle_timeout,
@@ -88,7 +88,7 @@ def call(name: str, config: Config, request: Request, on_activity: Callable[[Act
     reader.close(outcome.code, outcome.stdout, outcome.stderr)
     failure = _failure(name, reader, outcome, request)
     if failure and failure.kind == "fatal" and not failure.cure:
-        failure = replace(failure, cure=adapter.login + (_NOT_IN_A_COPY if request.independent else ""))
+        failure = replace(failure, cure=adapter.like.login + (_NOT_IN_A_COPY if request.independent else ""))
     usage = _priced(reader.usage, _prices(config, request.model, reader.model, name))
     denied = None if request.read_only else reader.denied
     return Reply("" if failure else reader.text, usage, failure, reader.windows, denied)
@@ -199,7 +199,10 @@ def _version(adapter: Adapter, folder: Path, env: dict[str, str]) -> str:
 def _confined(argv: list[str], adapter: Adapter, own: CustomAgent, sandbox: Sandbox) -> list[str]:
     if not sandbox.settings.enabled:
         return argv
-    state = [*adapter.state(sandbox.environment()), *(sandbox.folder / Path(path).expanduser() for path in own.state)]
+    state = [
+        *adapter.like.state(sandbox.environment()),
+        *(sandbox.folder / Path(path).expanduser() for path in own.state),
+    ]
     for path in state:
         if not path.suffix and not path.exists():
             path.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,6 @@
 """Any other CLI, from a command template under `[agents]`."""
 
-from ralph.agents.adapter import Adapter
+from ralph.agents.adapter import Adapter, Reader
 from ralph.agents.described import Wrapper
 from ralph.agents.model import Request
 from ralph.agents.programs import Program
@@ -33,8 +33,10 @@ class Custom(Wrapper):
         return self._filled(command, request, prompt=prompt, prompt_file=str(prompt_file))
 
     def stdin(self, request: Request) -> str:
-        command = str(self._template(request))
-        return "" if "{prompt}" in command or "{prompt_file}" in command else super().stdin(request)
+        return "" if "{prompt" in str(self._template(request)) else super().stdin(request)
+
+    def reader(self) -> Reader:
+        return self.like.reader()
 
     def _template(self, request: Request) -> CommandLine:
         return (request.read_only and self.settings.read_only_command) or self.settings.command

@@ -1,9 +1,8 @@
 """The adapter that follows a program's description."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
-from ralph.agents.adapter import Adapter, Environment, Reader
+from ralph.agents.adapter import Adapter
 from ralph.agents.model import Request
 from ralph.agents.programs import Program
 from ralph.system import template
@@ -42,17 +41,3 @@ class Wrapper(Described):
         super().__init__(known, key)
         self.like = like or Described(known, key)
         self.install = self.like.install
-        self.login = self.like.login
-        self.reports_cost = self.like.reports_cost
-
-    def environment(self, request: Request, inherited: Environment) -> Environment:
-        return self.like.environment(request, inherited)
-
-    def isolate(self, folder: Path) -> None:
-        self.like.isolate(folder)
-
-    def reader(self) -> Reader:
-        return self.like.reader()
-
-    def state(self, env: Environment) -> list[Path]:
-        return self.like.state(env)

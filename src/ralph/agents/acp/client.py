@@ -20,6 +20,7 @@ from typing import Any, cast
 import acp
 from acp import schema
 from acp.connection import StreamDirection, StreamEvent
+from msgspec import Struct
 from pydantic import ValidationError
 
 from ralph import __version__
@@ -36,14 +37,13 @@ _NOT_FOUND = 127
 _EXIT_SECONDS = 1
 
 
-class AcpClient:
+class AcpClient(Struct):
     """Answers the agent's requests. It offers no files and no terminal, so the agent works with its own tools."""
 
-    def __init__(self, read_only: bool) -> None:
-        self.read_only = read_only
-        self.cancellation: asyncio.Task[None] | None = None  # once the turn is to end
-        self.is_cut_short = False  # a request was refused, and the agent has said nothing since
-        self._kinds: dict[str, str] = {}  # by tool call, since a request for permission need not repeat it
+    read_only: bool
+    cancellation: asyncio.Task[None] | None = None  # once the turn is to end
+    is_cut_short: bool = False  # a request was refused, and the agent has said nothing since
+    _kinds: dict[str, str] = {}  # by tool call, since a request for permission need not repeat it
 
     async def session_update(self, session_id: str, update: object, **_: Any) -> None:
         match update:

@@ -57,11 +57,10 @@ def _substituted(here: Survey, line: str) -> str:
     return re.sub(r"\{([^{}]*)\}", lambda use: _SUBSTITUTIONS.get(use[1], UNKNOWN), line)
 
 
-def _from_ini(here: Survey) -> _Environments:
+def _from_ini(text: str) -> _Environments:
     parser = configparser.ConfigParser(interpolation=None, strict=False)
-    embedded = here.value("pyproject.toml", "tool", "tox", "legacy_tox_ini") or ""
     try:
-        parser.read_string(here.text("tox.ini") or str(embedded) or here.text("setup.cfg"))
+        parser.read_string(text)
     except configparser.Error:
         return [], {}
     commands = {
@@ -83,7 +82,7 @@ def _settings(here: Survey) -> _Environments:
     """Read them from TOML, or else from INI."""
     settings = here.table("tox.toml") or here.table("pyproject.toml", "tool", "tox")
     if not settings or "legacy_tox_ini" in settings:
-        return _from_ini(here)
+        return _from_ini(here.text("tox.ini") or str(settings.get("legacy_tox_ini", "")) or here.text("setup.cfg"))
     tables = {_DEFAULT: settings.get("env_run_base"), **as_table(settings, "env")}
     commands = {
         name: [_line(command) for command in as_list(environment, "commands")] for name, environment in tables.items()

@@ -25,14 +25,13 @@ class Inspection(Struct, frozen=True):
     concerns: list[Concern] = []
 
 
-class Inspector:
+class Inspector(Struct):
     """Looks at the pages of each tree, and remembers those that need no second look."""
 
-    def __init__(self, emit: Emit, logs: Path) -> None:
-        self._emit = emit
-        self._logs = logs
-        self._seen: dict[str, Views] = {}
-        self._given_up: dict[str, Inspection] = {}  # by the command of a detected dev server
+    _emit: Emit
+    _logs: Path
+    _seen: dict[str, Views] = {}
+    _given_up: dict[str, Inspection] = {}  # by the command of a detected dev server
 
     def preflight(self, place: Place, base: Subject) -> None:
         """Raise, before anything is spent, if a declared service does not come up or Chromium does not start."""
