@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from ralph.errors import RalphError
-from ralph.plans import Task, add, decide, load, mark, parse, ready, reconcile
+from ralph.plans import Task, add, decide, follow, load, mark, parse, ready, reconcile
 
 seeded = settings(max_examples=120, derandomize=True, deadline=None, database=None)
 TITLES = ["Log in", "Fix `[ ]` boxes", 'Say "passes": false', "Größe 😀", "a: b # c", "done", "태그 부여", "x" * 90]
@@ -59,9 +59,9 @@ def test_ticking_changes_nothing_else(plan, index, done):
 def test_a_plan_that_is_ticked_in_turn_is_what_its_bytes_say(plan):
     name, rows, write = plan
     data = write(rows)
-    while tasks := ready(parse(data, name)):
+    while tasks := ready(follow(data, name).plan):
         data = mark(data, name, tasks[-1].id)
-        assert parse(data, name) == load(data, name).plan
+        assert follow(data, name).plan == parse(data, name)
     assert data == write([(number, title, True) for number, title, _ in rows])
 
 
@@ -69,7 +69,7 @@ def test_a_plan_that_is_ticked_in_turn_is_what_its_bytes_say(plan):
 def test_a_run_of_ticks_reads_the_plan_once(name, render):
     data = render([(number, f"Part {number}", False) for number in range(1, 20)]).encode()
     load.cache_clear()
-    while tasks := ready(parse(data, name)):
+    while tasks := ready(follow(data, name).plan):
         data = mark(data, name, tasks[0].id)
     assert load.cache_info().misses == 1
 

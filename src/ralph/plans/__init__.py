@@ -7,7 +7,7 @@ and never writes a file anew. `schedule` orders the tasks, and `reconciling` put
 
 from ralph.plans.discovery import discover, usual
 from ralph.plans.files import contents, kept_answer, members, origin, read, read_with, write
-from ralph.plans.loading import add, decide, load, mark, no_tasks, parse, with_tasks
+from ralph.plans.loading import add, decide, follow, load, mark, no_tasks, parse, with_tasks
 from ralph.plans.model import Origin, Plan, Reconciled, Task
 from ralph.plans.reconciling import reconcile
 from ralph.plans.schedule import ChosenTasks, dependants, ready, spelled
@@ -25,6 +25,7 @@ __all__ = [
     "dependants",
     "discover",
     "documents",
+    "follow",
     "kept_answer",
     "load",
     "mark",

@@ -14,7 +14,7 @@ from ralph.plans.splicing import Edits, PlanFault
 MAX_BYTES = 16 * 1024 * 1024
 
 
-class _Version(NamedTuple):
+class Version(NamedTuple):
     """A plan as a document that was read, and the ticks that were made in it since."""
 
     document: AnyDocument
@@ -22,7 +22,7 @@ class _Version(NamedTuple):
     plan: Plan
 
 
-_last_ticked: dict[tuple[bytes, Origin | str], _Version] = {}  # so that a run reads its plan once, not for each task
+_last_ticked: dict[tuple[bytes, Origin | str], Version] = {}  # so that a run reads its plan once, not for each task
 
 
 def check_size(name: str, size: int) -> None:
@@ -47,17 +47,23 @@ def _document(data: bytes, origin: Origin | str) -> Document[Any]:
 load = lru_cache(maxsize=2)(_document)  # a turn of the loop reads, reconciles and ticks the same bytes
 
 
-def _version(data: bytes, origin: Origin | str) -> _Version:
-    if version := _last_ticked.get((data, origin)):
-        return version
-    document = load(data, origin)
-    return _Version(document, [], document.plan)
+@lru_cache(maxsize=2)  # the document is not kept: it is many times as large, and serves only edits
+def _plan(data: bytes, origin: Origin | str) -> Plan:
+    return _document(data, origin).plan
 
 
 def parse(data: bytes, origin: Origin | str, *, allow_empty: bool = False) -> Plan:
-    """Read a plan. One with no tasks is an error, unless that is allowed."""
-    plan = _version(data, origin).plan
+    """Read a plan that is not about to be edited. One with no tasks is an error, unless that is allowed."""
+    plan = _plan(data, origin)
     return plan if allow_empty else with_tasks(plan, origin if isinstance(origin, str) else origin.name)
+
+
+def follow(data: bytes, origin: Origin | str) -> Version:
+    """Read a plan whose tasks are being ticked. What the last tick made is known without reading it."""
+    if version := _last_ticked.get((data, origin)):
+        return version
+    document = load(data, origin)
+    return Version(document, [], document.plan)
 
 
 def with_tasks(plan: Plan, name: str) -> Plan:
@@ -76,13 +82,13 @@ def no_tasks(plan: Plan, name: str) -> RalphError:
 
 def mark(data: bytes, origin: Origin | str, task_id: str, done: bool = True) -> bytes:
     """Tick or untick one task, and the marks that sum it up. No other byte changes."""
-    document, ticks, plan = _version(data, origin)
+    document, ticks, plan = follow(data, origin)
     entry = _entry(document, task_id)
     if done and document.ticks_alone(entry) and (after := finished(plan, entry.task)):
         ticks = ticks + document.mark(entry, done)
         data = document.file.edited(ticks)
         _last_ticked.clear()
-        _last_ticked[data, origin] = _Version(document, ticks, after)
+        _last_ticked[data, origin] = Version(document, ticks, after)
         return data
 
     document = load(data, origin)

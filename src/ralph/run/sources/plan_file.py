@@ -88,7 +88,7 @@ class PlanFile(Source):
 
     def parse(self, data: bytes) -> Plan:
         """Read a version of the plan as this run sees it."""
-        plan = plans.parse(data, self.origin, allow_empty=True)
+        plan = plans.follow(data, self.origin).plan
         plan = reading.in_project(plan, self._session.folder, self._named, self._session.config)
         try:
             return self._selection.narrow(plans.with_tasks(plan, self.name), self.name)
