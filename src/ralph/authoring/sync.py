@@ -6,6 +6,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -13,15 +14,12 @@ import msgspec
 
 from ralph import skills
 from ralph.errors import RalphError
-from ralph.journal.events import Notice
 from ralph.system import files, state
 
 MANIFEST = ".ralph-manifest.json"
 VERSION = 3
 SIZE_LIMIT = 100 * 2**20
 _CLUTTER = (".git", "__pycache__", ".DS_Store")
-
-Say = Callable[[Notice], None]
 
 
 class Manifest(msgspec.Struct, rename="camel"):
@@ -31,43 +29,49 @@ class Manifest(msgspec.Struct, rename="camel"):
     digests: dict[str, str] = {}  # of each folder as it was installed, to notice the user's edits
 
 
-def install(source: Path, target: Path, say: Say) -> None:
-    found, problems = skills.scan(source)
-    for problem in problems:
-        say(Notice(f"Skipped: {problem}", "warning"))
-    if not found:
-        cause = "holds no usable skill" if source.is_dir() else "is not a folder"
-        say(Notice(f"{source} {cause}, so nothing was installed. A skill is a folder with a SKILL.md.", "warning"))
-        return
-    say(Notice(f"Syncing {'the bundled skills' if source == skills.BUNDLED else source} to {target}"))
-    with _opened(target, say) as installed:
-        if installed.manifest.version < VERSION:  # those were laid out in a way that Claude Code does not read
-            installed.clear()
-        for skill in found:
-            try:
-                say(Notice(f"  {installed.put(skill, source):<9}  {skill.name}"))
-            except RalphError as error:
-                say(Notice(f"Skipped: {error}", "warning"))
-
-
-def remove(target: Path, say: Say) -> None:
-    if not (target / MANIFEST).exists():
-        say(Notice(f"Ralph has installed no skill in {target}."))
-        return
-    with _opened(target, say) as installed:
-        installed.clear()
-        (target / MANIFEST).unlink(missing_ok=True)
-
-
-class _InstalledSkills:
+@dataclass
+class Installer:
     """The folder of installed skills, and its manifest."""
 
-    def __init__(self, folder: Path, say: Say) -> None:
-        self.folder = folder
-        self.say = say
-        self.manifest = self._load()
+    folder: Path  # with no link in it
+    say: Callable[[str], None]
+    warn: Callable[[str], None]
 
-    def put(self, skill: skills.Skill, source: Path) -> str:
+    def install(self, source: Path) -> None:
+        found, problems = skills.scan(source)
+        for problem in problems:
+            self.warn(f"Skipped: {problem}")
+        if not found:
+            cause = "holds no usable skill" if source.is_dir() else "is not a folder"
+            self.warn(f"{source} {cause}, so nothing was installed. A skill is a folder with a SKILL.md.")
+            return
+        self.say(f"Syncing {'the bundled skills' if source == skills.BUNDLED else source} to {self.folder}")
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with self._opened():
+            if self.manifest.version < VERSION:  # those were laid out in a way that Claude Code does not read
+                self._clear()
+            for skill in found:
+                try:
+                    self.say(f"  {self._put(skill, source):<9}  {skill.name}")
+                except RalphError as error:
+                    self.warn(f"Skipped: {error}")
+
+    def remove(self) -> None:
+        path = self.folder / MANIFEST
+        if not path.exists():
+            self.say(f"Ralph has installed no skill in {self.folder}.")
+            return
+        with self._opened():
+            self._clear()
+            path.unlink(missing_ok=True)
+
+    @contextlib.contextmanager
+    def _opened(self) -> Iterator[None]:
+        with files.locked(state.user_folder() / "skills.lock"):
+            self.manifest = self._load()
+            yield
+
+    def _put(self, skill: skills.Skill, source: Path) -> str:
         place = self.folder / skill.name
         existed = os.path.lexists(place)
         if existed and not self._owns(skill.name):
@@ -88,11 +92,11 @@ class _InstalledSkills:
             draft.rename(place)
         return "updated" if existed else "installed"
 
-    def clear(self) -> None:
+    def _clear(self) -> None:
         for name in self.manifest.installed:
             if self._owns(name):
                 self._discard(name)
-                self.say(Notice(f"  removed    {name}"))
+                self.say(f"  removed    {name}")
                 for parent in Path(name).parents[:-1]:
                     with contextlib.suppress(OSError):
                         (self.folder / parent).rmdir()
@@ -112,7 +116,7 @@ class _InstalledSkills:
         backups = state.user_folder() / "replaced-skills"
         backups.mkdir(exist_ok=True)
         kept = shutil.move(place, tempfile.mkdtemp(prefix=f"{datetime.now():%Y%m%d}-", dir=backups))
-        self.say(Notice(f"{name} may hold edits of yours, so it is kept in {kept}.", "warning"))
+        self.warn(f"{name} may hold edits of yours, so it is kept in {kept}.")
 
     def _load(self) -> Manifest:
         path = self.folder / MANIFEST
@@ -122,7 +126,7 @@ class _InstalledSkills:
             return Manifest(VERSION)
         except (msgspec.DecodeError, UnicodeDecodeError):
             aside = files.set_aside(path, "damaged")
-            self.say(Notice(f"The manifest was damaged and is now {aside}. Skills already there stay.", "warning"))
+            self.warn(f"The manifest was damaged and is now {aside}. Skills already there stay.")
             return Manifest(VERSION)
         if manifest.version > VERSION:
             raise RalphError(f"{path} was written by a newer Ralph.", "Upgrade Ralph.")
@@ -133,13 +137,6 @@ class _InstalledSkills:
         now = datetime.now(UTC).isoformat(timespec="seconds")
         self.manifest = Manifest(VERSION, installed, now, self.manifest.digests | {name: digest})
         files.write(self.folder / MANIFEST, msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n")
-
-
-@contextlib.contextmanager
-def _opened(target: Path, say: Say) -> Iterator[_InstalledSkills]:
-    target.mkdir(parents=True, exist_ok=True)
-    with files.locked(state.user_folder() / "skills.lock"):
-        yield _InstalledSkills(target.resolve(), say)
 
 
 def _contents(folder: Path, source: Path) -> dict[Path, Path]:

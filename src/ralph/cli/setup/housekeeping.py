@@ -1,6 +1,7 @@
 """The commands `sync`, `clean` and `completion`."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 import click
@@ -9,7 +10,6 @@ from click.shell_completion import BashComplete, FishComplete, ZshComplete
 from ralph.checkpoints import catalog, pruning
 from ralph.cli import common
 from ralph.errors import RalphError
-from ralph.journal.events import Notice
 from ralph.verify.evidence import held_out
 from ralph.views.style import WARN, echo
 from ralph.workspace import cleaning
@@ -57,20 +57,17 @@ def sync_command(skills_dir: Path | None, bundled: bool, remove: bool) -> None:
       ralph sync --remove
     """
     from ralph import skills
-    from ralph.authoring import sync
+    from ralph.authoring.sync import Installer
 
     if skills_dir and bundled:
         raise RalphError("`--skills-dir` and `--bundled` both say where the skills are.", "Give one of them.")
     own = common.project() / "skills"
+    installer = Installer(skills.installed_folder().resolve(), say=echo, warn=partial(echo, WARN))
     if remove:
-        sync.remove(skills.installed_folder(), _say)
+        installer.remove()
     else:
         usual = own if own.is_dir() and not bundled else skills.BUNDLED
-        sync.install(skills_dir or usual, skills.installed_folder(), _say)
-
-
-def _say(notice: Notice) -> None:
-    echo(WARN if notice.level == "warning" else "", notice.text)
+        installer.install(skills_dir or usual)
 
 
 @click.command
