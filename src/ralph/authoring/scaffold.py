@@ -8,7 +8,7 @@ from typing import Literal
 import tomlkit
 from msgspec import Struct
 
-from ralph import config, plans, prompts, templates
+from ralph import config, prompts, templates
 from ralph.authoring import asking, changelog, layout, stories
 from ralph.authoring.drafts import PlanDraft
 from ralph.commands.survey import Survey
@@ -90,10 +90,6 @@ def worth_listing(detected: Detected) -> list[Gate]:
 
 def checks(folder: Path) -> tuple[Check, ...]:
     return blocks.checks(files.read_text(folder / blocks.FILE)) or ()
-
-
-def has_work(folder: Path) -> bool:
-    return bool(plans.usual(folder).queue)
 
 
 def lacks_notes(folder: Path) -> bool:

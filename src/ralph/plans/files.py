@@ -20,10 +20,9 @@ from ralph.system.repo.git import Git
 def origin(folder: Path, path: Path, settings: config.Config | None = None) -> Origin:
     """Describe a plan of the project in `folder`. Without `settings`, they are loaded."""
     own = (settings or config.load(folder)).plan
-    name = Path(os.path.relpath(path, folder)).as_posix()
     may_be_asked = own.tasks == "auto" and path.suffix.lower() not in CONVENTIONS["syntaxes"]
     answer = kept_answer(folder, path).get() if may_be_asked else None
-    return Origin(name, own.tasks, own.tag or task_master.current_tag(path), answer or ())
+    return Origin(os.path.relpath(path, folder), own.tasks, own.tag or task_master.current_tag(path), answer or ())
 
 
 def kept_answer(folder: Path, path: Path) -> files.StateFile[Answer]:

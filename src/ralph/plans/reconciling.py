@@ -85,7 +85,7 @@ def _repairs(
     is_checklist = old.plan.kind == "checklist"  # whose single boxes can differ in a task that is equal
     for entry in new.entries:
         now = entry.task
-        was = former.get(entry.task)
+        was = former.get(now)
         is_same = was and _terms(was) == _terms(now)
         if was is None:
             if is_checklist or now.done:

@@ -120,12 +120,13 @@ def _add_notes(folder: Path, detected: "Detected") -> None:
 
 
 def _go_on(folder: Path, *, offer: bool) -> None:
-    from ralph.authoring import layout, scaffold, spec
+    from ralph import plans
+    from ralph.authoring import layout, spec
     from ralph.cli.work import authoring
     from ralph.views import authored
 
     echo()
-    if scaffold.has_work(folder):
+    if plans.usual(folder).queue:
         authored.next_step("", "ralph", "loop")
     elif spec.read(folder / layout.SPEC):
         authored.next_step("", "ralph", "tasks", str(layout.SPEC))

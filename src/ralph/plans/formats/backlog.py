@@ -16,7 +16,7 @@ from ralph.errors import RalphError
 from ralph.plans import bundle
 from ralph.plans.conventions import SAYS
 from ralph.plans.file import PlanText
-from ralph.plans.markdown.lines import FRONT_MATTER, Line, Lines, scan
+from ralph.plans.markdown.lines import FRONT_MATTER, Line, Lines, scan, ticked
 from ralph.plans.markdown.writer import as_prose
 from ralph.plans.model import CHOICES, Task, Tasks
 from ralph.plans.splicing import Edits, PlanFault, TextEdit, line_end
@@ -130,7 +130,7 @@ class Backlog(StoryList):
         )
 
     def mark(self, story: StoryView, done: bool) -> Edits:
-        boxes = [edit for line in filter(_is_criterion, self._bodies[story]) for edit in line.ticked(done)]
+        boxes = ticked(filter(_is_criterion, self._bodies[story]), done)
         return [self.set_status(story, self.status_words[done]), *boxes]
 
     def unskip(self, story: StoryView) -> Edits:

@@ -9,7 +9,7 @@ from ralph.plans.file import PlanText
 from ralph.plans.markdown import readings
 from ralph.plans.markdown.checklist import Checklist
 from ralph.plans.markdown.items import Item, Reading, covered, gather, heads
-from ralph.plans.markdown.lines import Line
+from ralph.plans.markdown.lines import Line, ticked
 from ralph.plans.splicing import Edits, TextEdit
 
 
@@ -27,7 +27,7 @@ class Kiro(Checklist):
         groups = {(group.section, group.number): group for group in self.reading.groups}
         self.summary_marks = [[box.tick for box in group.boxes] for group in groups.values()]
         self._parents = {item: [groups[key] for key in _ancestors(item) if key in groups] for item in self.entries}
-        self._unfinished = set[Item]()  # the parents that have a child left to do
+        self._unfinished = set[Line]()  # the parents that have a child left to do
         for item, parents in self._parents.items():
             for parent in parents:
                 item.update(
@@ -36,9 +36,9 @@ class Kiro(Checklist):
                 if details := dedent("\n".join(line.text for line in parent.lines[1:] if not line.state)).strip():
                     item.update(fields=(*item.task.fields, (f"Details of {parent.number}", details)))
             if not (item.task.done or item.task.optional):
-                self._unfinished.update(parents)
+                self._unfinished |= heads(parents)
         for group in groups.values():
-            if group.head.is_open and not group.head.starred and group not in self._unfinished:
+            if group.head.is_open and not group.head.starred and group.head not in self._unfinished:
                 self.warn(group.start, f"{group.number} is open, but is no task: it has no child left to do. Tick it.")
 
     def own_reading(self) -> Reading | None:
@@ -56,7 +56,8 @@ class Kiro(Checklist):
         )
 
     def sum_up(self, item: Item) -> Edits:
-        return [edit for parent in self._parents[item] for edit in parent.head.ticked(parent not in self._unfinished)]
+        parents = heads(self._parents[item])
+        return ticked(parents - self._unfinished, True) + ticked(parents & self._unfinished, False)
 
 
 def _ancestors(item: Item) -> list[tuple[Line, str]]:

@@ -16,7 +16,7 @@ from ralph.plans.file import PlanText
 from ralph.plans.ids import Slugs, lettered, slug, successors
 from ralph.plans.markdown import accounting, answers, marks, needs, readings, validation, writer
 from ralph.plans.markdown.items import Item, Items, Reading, heads
-from ralph.plans.markdown.lines import Line, Lines, scan
+from ralph.plans.markdown.lines import Line, Lines, scan, ticked
 from ralph.plans.model import Plan, Task, Tasks, as_choice
 from ralph.plans.splicing import Edits, PlanFault, TextEdit, check_count, newline, splice
 from ralph.text import clip, listing
@@ -135,9 +135,7 @@ class Checklist(Document[Item]):
         return ""
 
     def mark(self, item: Item, done: bool) -> Edits:
-        if item.boxes:
-            return [edit for box in item.boxes for edit in box.ticked(done)]
-        return marks.set_done(item.lines, done)
+        return ticked(item.lines, done) if item.boxes else marks.set_done(item.lines, done)
 
     def ticks_alone(self, item: Item) -> bool:
         has_warning = any(item.start <= offset <= item.end for offset, _ in self.remarks)

@@ -5,6 +5,7 @@ The tools that write these plans match lines, so a box counts at any indent, whe
 
 import re
 import sys
+from collections.abc import Iterable
 from typing import Literal
 
 from ralph import fences
@@ -88,15 +89,15 @@ class Line:
         """Replace a part of its text."""
         return TextEdit(self.start + span[0], self.start + span[1], text)
 
-    def ticked(self, done: bool) -> Edits:
-        """Tick or clear its box, unless it is so already."""
-        if self.state is None or self.tick == ("x" if done else ""):
-            return []
-        return [self.edit(self.state, "x" if done else " ")]
-
 
 Lines = list[Line]
 TOP = Line(0, 0, "")
+
+
+def ticked(boxes: Iterable[Line], done: bool) -> Edits:
+    """Tick or clear the boxes that are not so already."""
+    tick = "x" if done else ""
+    return [box.edit(box.state, tick or " ") for box in boxes if box.state and box.tick != tick]
 
 
 def scan(text: str, start: int = 0, end: int = sys.maxsize) -> Lines:

@@ -18,7 +18,7 @@ def matcher(root: Path, folder: Path, plan: Path | None, *others: str) -> Callab
     kept = [folder / name for name in (progress.FILE, *others)]
     if plan and plan.exists():
         kept += [plan, progress.locate(folder, plan)]
-    names = {Path(os.path.relpath(path.resolve(), root)).as_posix() for path in kept}
+    names = {os.path.relpath(path.resolve(), root) for path in kept}
     return lambda path: any(f"{path}/".startswith(f"{name}/") for name in names)
 
 

@@ -38,7 +38,7 @@ class PlanFile(Source):
         self, session: Session, path: Path, *, replanning: bool = False, selection: ChosenTasks | None = None
     ) -> None:
         self._path = path.resolve()
-        self.name = self.key = Path(os.path.relpath(path, session.folder)).as_posix()
+        self.name = self.key = os.path.relpath(path, session.folder)
         self._log = progress.locate(session.folder, self._path).resolve()
         self._session = session
         self._named = path
@@ -146,7 +146,8 @@ class PlanFile(Source):
                 return ()
             if after is None:
                 self._removed.put(self.name)
-                if self._has_one_task_left():  # it may have been moved, which `record` finds out
+                plan = self.plan()
+                if len(plan.queue) + len(plan.left_out) == 1:  # it may have been moved, which `record` finds out
                     return ()
             return self._reconcile(before, after)
 
@@ -209,10 +210,6 @@ class PlanFile(Source):
     def _version(self, changed: Files) -> bytes | None:
         """Return the plan as it would be with these files changed."""
         return plans.read_with(self.path, {self._session.checkout.root / path: changed[path] for path in changed})
-
-    def _has_one_task_left(self) -> bool:
-        plan = self.plan()
-        return len(plan.queue) + len(plan.left_out) == 1
 
     def _added(self, draft: Draft) -> list[str]:
         return [each.path for each in self._session.checkout.changes(draft.base.tree, draft.tree) if not each.old]

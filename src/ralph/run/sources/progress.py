@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from ralph.journal.events import Landed, TaskDecided
+from ralph.plans.files import glob
 from ralph.system import files
 from ralph.system.repo.git import Git
 from ralph.text import clip, decoded, listing, one_line, printable
@@ -24,8 +25,7 @@ _PATTERNS = re.compile(r"^#+ +Codebase Patterns *\n(.*?)(?=^##? |^---|\Z)", re.I
 
 def locate(folder: Path, plan: Path) -> Path:
     """Return the log that lies beside the plan, if the plan's own tool keeps one there."""
-    beside = (file for file in sorted(plan.parent.iterdir()) if file.name.lower() == "progress.txt" and file.is_file())
-    return next(beside, folder / FILE)
+    return next(filter(Path.is_file, glob(plan.parent, "progress.txt")), folder / FILE)
 
 
 def stamp() -> str:
