@@ -127,8 +127,12 @@ def printable(text: str) -> str:
     return redact(_CONTROLS.sub("", _ESCAPES.sub("", text)))
 
 
+def single_spaced(text: str) -> str:
+    return " ".join(text.split())
+
+
 def one_line(text: str, limit: int = 200) -> str:
-    line = " ".join(printable(redact(text)[: limit * 20]).split())
+    line = single_spaced(printable(redact(text)[: limit * 20]))
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Self
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from ralph.text import single_spaced
+
 if TYPE_CHECKING:
     from tree_sitter import Node
 
@@ -392,7 +394,7 @@ def _statements(nodes: Iterable[Node]) -> list[Node]:
 
 
 def _text(node: Node) -> str:
-    return " ".join((node.text or b"").decode(errors="replace").split())
+    return single_spaced((node.text or b"").decode(errors="replace"))
 
 
 def _parse(script: str) -> list[Node]:

@@ -6,6 +6,7 @@ import posixpath
 import re
 import shutil
 import tomllib
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property, lru_cache, partial, reduce
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Any
 
 from ralph.commands import shell
 from ralph.system import artifacts, files
+from ralph.system.loose_json import at, table
 from ralph.system.repo import trees
 from ralph.system.repo.git import Git
 from ralph.text import decoded
@@ -121,7 +123,7 @@ class Survey:
 
     def value(self, path: str, *keys: str) -> Any:
         """Whatever stands under `keys` in such a file, or None."""
-        return lookup(parse(path, self.text(path)), *keys)
+        return at(parse(path, self.text(path)), *keys)
 
     def lacks(self, program: str) -> str:
         """Give back the name of a program if a command that runs in this folder would not find it."""
@@ -139,22 +141,14 @@ def _added(earlier: Survey | None, later: Survey) -> frozenset[str]:
     return later.paths - earlier.paths if earlier else later.paths
 
 
-def lookup(node: object, *keys: str) -> Any:
-    """Give what stands under `keys` in a node of a document, or None."""
-    for key in keys:
-        node = node.get(key) if isinstance(node, dict) else None
-    return node
-
-
 def as_table(node: object, *keys: str) -> Table:
     """Look up a table. Anything else is an empty one."""
-    found = lookup(node, *keys)
-    return found if isinstance(found, dict) else {}
+    return table(at(node, *keys))
 
 
 def as_list(node: object, *keys: str) -> list[Any]:
     """Look up what may be a list, a single value or missing."""
-    found = lookup(node, *keys)
+    found = at(node, *keys)
     if isinstance(found, list):
         return found
     return [] if found in (None, "") else [found]
@@ -201,8 +195,8 @@ def _parse_yaml(text: str) -> Table:
         if isinstance(node, list):
             return list(map(written_out, node))
         own = {key: written_out(value) for key, value in node.items()}
-        parents = map(as_table, reversed(as_list(own.pop("<<", None))))
-        return {key: value for parent in parents for key, value in parent.items()} | own
+        parents = as_list(own.pop("<<", None))
+        return dict(ChainMap(own, *map(table, parents)))
 
     try:
         *_, last = yaml.load_all(text, yaml.BaseLoader)

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from ralph.commands import shell
 from ralph.commands.ci.model import CiJob, Step, conditions, variables
 from ralph.commands.shell import UNKNOWN
-from ralph.commands.survey import Survey, Table, as_list, as_table, lookup
+from ralph.commands.survey import Survey, Table, as_list, as_table
+from ralph.system.loose_json import at
 
 _FILE = ".circleci/config.yml"
 FILES = re.escape(_FILE)
@@ -32,7 +33,7 @@ def jobs(project: Survey) -> Iterator[CiJob]:
                 env=variables(primary, "environment") | variables(job, "environment"),
                 conditions=conditions(arguments, ["filters"]) | conditions(workflow, ["triggers", "when", "unless"]),
                 is_required=not ("triggers" in workflow or "only" in branches or branches.get("ignore") == "/.*/"),
-                services=tuple(re.sub(r"^[^:]*/|:.*", "", str(lookup(image, "image"))) for image in others),
+                services=tuple(re.sub(r"^[^:]*/|:.*", "", str(at(image, "image"))) for image in others),
             )
 
 
@@ -58,7 +59,7 @@ def _in_project(folder: str, start: str) -> str:
 
 def _steps(document: Table, owner: Table, arguments: Table, start: str, depth: int = 0) -> Iterator[Step]:
     """Yield the steps of a job or of a reusable command."""
-    values = {name: lookup(each, "default") for name, each in as_table(owner, "parameters").items()} | arguments
+    values = {name: at(each, "default") for name, each in as_table(owner, "parameters").items()} | arguments
 
     def value(found: re.Match[str]) -> str:
         known = values.get(found[1].removeprefix("parameters."))

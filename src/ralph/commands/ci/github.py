@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from ralph.commands import shell
 from ralph.commands.ci.model import SECRET, CiJob, Step, Terms, conditions, variables
 from ralph.commands.shell import UNKNOWN
-from ralph.commands.survey import Survey, Table, as_list, as_table, lookup
+from ralph.commands.survey import Survey, Table, as_list, as_table
+from ralph.system.loose_json import at
 
 FILES = r"\.(?:github|gitea|forgejo)/workflows/[^/]*\.ya?ml"
 _EXPRESSION = re.compile(r"\$\{\{\s*(.*?)\s*\}\}", re.DOTALL)
@@ -162,4 +163,4 @@ def _env(node: Table, context: Context) -> Context:
 
 
 def _defaults(callee: Table) -> Context:
-    return _named("inputs", {name: lookup(each, "default") for name, each in as_table(callee, "inputs").items()}, {})
+    return _named("inputs", {name: at(each, "default") for name, each in as_table(callee, "inputs").items()}, {})

@@ -6,7 +6,8 @@ import re
 from collections.abc import Callable, Iterator
 
 from ralph.commands.ci.model import SECRET, CiJob, Step, conditions, variables
-from ralph.commands.survey import Survey, Table, as_list, as_table, lookup
+from ralph.commands.survey import Survey, Table, as_list, as_table
+from ralph.system.loose_json import at
 
 _FILE = ".gitlab-ci.yml"
 FILES = re.escape(_FILE)
@@ -19,7 +20,7 @@ def jobs(project: Survey) -> Iterator[CiJob]:
 
     def included(table: Table) -> Iterator[Table]:
         for entry in as_list(table, "include")[:50]:
-            pattern = str(lookup(entry, "local") or entry).lstrip("/")
+            pattern = str(at(entry, "local") or entry).lstrip("/")
             yield from map(project.table, fnmatch.filter(project.find(r".*\.ya?ml"), pattern))
 
     def extended(job: Table) -> Iterator[Table]:
@@ -40,7 +41,7 @@ def jobs(project: Survey) -> Iterator[CiJob]:
             env=document["variables"] | job["variables"] | {"CI_PROJECT_DIR": "."},
             conditions=conditions(job),
             is_required=not _is_left_out(job),
-            services=tuple(str(lookup(each, "name") or each).partition(":")[0] for each in as_list(job, "services")),
+            services=tuple(str(at(each, "name") or each).partition(":")[0] for each in as_list(job, "services")),
         )
 
 
@@ -61,7 +62,7 @@ def _is_left_out(job: Table) -> bool:
         return True
     rules = as_list(job, "rules")
     return bool(rules) and all(
-        lookup(rule, "when") in ("manual", "never") or lookup(rule, "if") == "$CI_COMMIT_TAG" for rule in rules
+        at(rule, "when") in ("manual", "never") or at(rule, "if") == "$CI_COMMIT_TAG" for rule in rules
     )
 
 

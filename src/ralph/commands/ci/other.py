@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from ralph.commands.ci.model import CiJob, Step, conditions, variables
 from ralph.commands.shell import UNKNOWN
-from ralph.commands.survey import Survey, as_list, as_table, lookup
+from ralph.commands.survey import Survey, as_list, as_table
+from ralph.system.loose_json import at
 
 FILES = r"(?:\.(?:buildkite|woodpecker)/.+|\.travis|\.drone|\.woodpecker|azure-pipelines|bitbucket-pipelines)\.ya?ml"
 _COMMANDS = ("run", "script", "bash", "command", "commands", "entry")
@@ -31,6 +32,6 @@ def _steps(node: object, outer: frozenset[str]) -> Iterator[Step]:
                     conditions=inner,
                 )
         elif key == "hooks":
-            yield from _steps([{"run": lookup(hook, "id"), **as_table(hook)} for hook in as_list(value)], inner)
+            yield from _steps([{"run": at(hook, "id"), **as_table(hook)} for hook in as_list(value)], inner)
         elif key != "env":
             yield from _steps(value, inner)

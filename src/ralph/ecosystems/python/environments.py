@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from ralph.commands.survey import Survey, Table, as_list, as_table, lookup
+from ralph.commands.survey import Survey, Table, as_list, as_table
 from ralph.ecosystems.model import Manager
 from ralph.system import files, process
+from ralph.system.loose_json import at
 
 _ASK_FOR_PATH = "import site, sys; print(*sys.path, site.getusersitepackages(), sep='\\n')"
 _POINTERS = ("*.pth", "*.egg-link", "*editable*.py", "*.dist-info/direct_url.json")
@@ -42,14 +43,14 @@ def optional_sets(manifest: Table) -> list[OptionalSet]:
         for entry in as_list(entries):
             if isinstance(entry, str):
                 yield entry
-            elif (included := str(lookup(entry, "include-group"))) not in seen:
+            elif (included := str(at(entry, "include-group"))) not in seen:
                 yield from expanded(groups.get(included), (*seen, included))
 
     extras = as_table(manifest, "project", "optional-dependencies") or as_table(poetry, "extras")
     found = [OptionalSet(True, name, list(expanded(entries))) for name, entries in extras.items()]
     found += [OptionalSet(False, name, list(expanded(entries))) for name, entries in groups.items()]
     for name, group in as_table(poetry, "group").items():
-        if lookup(group, "optional"):
+        if at(group, "optional"):
             found.append(OptionalSet(False, name, list(as_table(group, "dependencies"))))
     return found
 

@@ -5,11 +5,12 @@ from functools import partial
 
 from ralph.commands.scripts import EcosystemScripts, Script, each_of, embedded, lines, operands
 from ralph.commands.shell import Call
-from ralph.commands.survey import Survey, as_list, as_table, lookup
+from ralph.commands.survey import Survey, as_list, as_table
 from ralph.ecosystems import catalog
 from ralph.ecosystems.model import Tasks
 from ralph.ecosystems.python import gates, tox
-from ralph.ecosystems.syntax.words import single_spaced
+from ralph.system.loose_json import at
+from ralph.text import single_spaced
 
 _SESSION = re.compile(r"(?ms)^@(?:nox\.)?session\b(?P<options>.*?)^def (?P<name>\w+)(?P<body>.*?)(?=^[^\s)#]|\Z)")
 _FUNCTION = re.compile(r"(?ms)^def (\w+)(.*?)(?=^[^\s)#]|\Z)")
@@ -53,7 +54,7 @@ def _read_task(table: Tasks, here: Survey, call: Call) -> Script | None:
         if command.split()[0] in tasks.keys() - {name}:
             command = f"{starter} {command}"
         calls += lines(here, [" ".join([command, *arguments])])
-    if lookup(tasks, name, "ignore_fail") in (True, "return_zero"):
+    if at(tasks, name, "ignore_fail") in (True, "return_zero"):
         calls = [each.under("ignore_fail") for each in calls]
     env = {key: value for key, value in as_table(tasks, name, "env").items() if isinstance(value, str)}
     return Script(name, [each.given(env) for each in calls], brings_tools=starter.endswith("run"))

@@ -4,7 +4,7 @@ import re
 
 from ralph.ecosystems import catalog
 from ralph.ecosystems.runners.runner import ResultReader
-from ralph.ecosystems.syntax.words import single_spaced
+from ralph.text import single_spaced
 
 _LAYOUTS = [re.compile(layout) for each in catalog.ECOSYSTEMS.values() for layout in each.findings]
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ralph.commands.patterns import NEVER, Alternatives
 from ralph.ecosystems.syntax import lines
-from ralph.ecosystems.syntax.words import single_spaced
+from ralph.text import single_spaced
 
 _STRING = r"""(?:"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')"""
 

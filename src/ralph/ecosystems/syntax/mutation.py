@@ -17,8 +17,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph.ecosystems.syntax.trees import Tree, field, is_a, is_code, lines_of, parts, text_of
-from ralph.ecosystems.syntax.words import single_spaced
-from ralph.text import one_line
+from ralph.text import one_line, single_spaced
 
 if TYPE_CHECKING:
     from tree_sitter import Node

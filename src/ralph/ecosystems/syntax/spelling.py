@@ -19,11 +19,11 @@ from ralph.ecosystems.syntax.words import (
     joined,
     plain_number,
     plain_string,
-    single_spaced,
     split_line,
     unwrapped,
     without_text,
 )
+from ralph.text import single_spaced
 
 if TYPE_CHECKING:
     from ralph.ecosystems.language import Language

@@ -31,10 +31,6 @@ def split_line(row: str) -> Words:
     return tuple(plain_string(match[0]) if match["string"] else match[0] for match in _ANY_WORD.finditer(row))
 
 
-def single_spaced(text: str) -> str:
-    return " ".join(text.split())
-
-
 @functools.lru_cache(maxsize=4096)
 def is_name(word: str) -> bool:
     return word.isidentifier() or word.lstrip("@").replace("$", "_").isidentifier()
