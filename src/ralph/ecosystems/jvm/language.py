@@ -16,7 +16,8 @@ def _csv_row(line: str) -> Words:
 class Java(Language, frozen=True):
     def respell(self, capture: Code) -> Words:
         """Read a string of `@CsvSource` as a row, and a text block as a table with a row on each line."""
-        text = capture.text
-        lines = (line.strip() for line in text.strip('"').split("\n"))
-        rows = [_csv_row(line) for line in lines if not line.startswith("#") and (line or "\n" not in text)]
-        return joined(rows) if "\n" in text else joined(rows)[1:-1]
+        text = capture.text.strip('"')
+        if "\n" not in text:
+            return _csv_row(text)
+        lines = map(str.strip, text.split("\n"))
+        return joined([_csv_row(line) for line in lines if line and not line.startswith("#")])

@@ -7,7 +7,7 @@ import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,6 +25,7 @@ SPELLINGS = {"ignore", "comment", "string", "hole", "format", "spell", "claim", 
 _CLOSED = ("lambda", "table", "row")  # the marks inside these say nothing of what is around them
 # The captures that name a part of what another capture in their pattern found. Any other gives its node a role.
 _PARTS = "name names key source arguments parameters body condition alternative left right index rows actual expected"
+_START = attrgetter("start")
 
 Marks = defaultdict[str, list["Code"]]  # by role
 _Reader = Callable[["QueriedFile", Iterator["Code"]], "Body"]
@@ -41,7 +42,7 @@ class Code(Struct, eq=False, gc=False):
     captured: dict[str, list[Node]] = {}
     settings: dict[str, str] = {}
     key: str = "read-as"  # the name of the setting that holds its template
-    number: int = -1  # its place among the captures of its file
+    number: int = -1  # its place among the spellings of its file
     prefix: Code | None = None  # the first of the annotations that stand before it
     _inside: Body | None = None
 
@@ -107,42 +108,36 @@ class Code(Struct, eq=False, gc=False):
         """Find the roles that it holds. With `until`, look from its annotations up to that byte."""
         start, end = (self.start, self.end) if until is None else ((self.prefix or self).start, until)
         found: Marks = defaultdict(list)
-        for mark in self.source.readings.between(start, end, _CLOSED):
+        for mark in captures_in(self.source.readings, start, end, _CLOSED):
             found[mark.role].append(mark)
         return found
 
 
-class Captures:
-    """Captures in the order of the text. Of two with the same extent, that of the earlier pattern comes first."""
-
-    def __init__(self, captures: list[Code]) -> None:
-        self._all = captures
-        self._starts = [each.start for each in captures]
-
-    def between(self, start: int, end: int, closed: Container[str], after: int = -1) -> Iterator[Code]:
-        """Give the captures between two bytes with a number above `after`, less those inside a `closed` role."""
-        index, stop = bisect_left(self._starts, start), bisect_left(self._starts, end)
-        while index < stop:
-            capture = self._all[index]
-            index += 1
-            if capture.end <= end and capture.number > after:
-                yield capture
-                if capture.role in closed:
-                    index = bisect_left(self._starts, capture.end, index)
+def captures_in(captures: list[Code], start: int, end: int, closed: Container[str], after: int = -1) -> Iterator[Code]:
+    """Give the captures between two bytes that stand after a place in their list, less those in a `closed` role."""
+    index = bisect_left(captures, start, after + 1, key=_START)
+    while index < len(captures) and (capture := captures[index]).start < end:
+        index += 1
+        if capture.end <= end:
+            yield capture
+            if capture.role in closed:
+                index = bisect_left(captures, capture.end, index, key=_START)
 
 
 class QueriedFile:
-    """A file whose query has run. `read` turns nodes that stand side by side into statements."""
+    """A file whose query has run. `read` turns nodes that stand side by side into statements.
+
+    Its captures are in the order of the text. Of two with the same extent, that of the earlier pattern comes first.
+    """
 
     def __init__(self, tree: trees.Tree, language: Language, read: _Reader) -> None:
         self.tree, self.data, self.language, self.read = tree, tree.data, language, read
         found = sorted(self._captures(), key=lambda each: (each.start, -each.end))
-        for number, each in enumerate(found):
+        self.readings = [each for each in found if each.role == "lambda" or each.role not in SPELLINGS]
+        self.spellings = [each for each in found if each.role in SPELLINGS]
+        for number, each in enumerate(self.spellings):
             each.number = number
-        readings = [each for each in found if each.role == "lambda" or each.role not in SPELLINGS]
-        self.readings = Captures(readings)
-        self.spellings = Captures([each for each in found if each.role in SPELLINGS])
-        self._by_node = {each.node.id: each for each in reversed(readings)}
+        self._by_node = {each.node.id: each for each in reversed(self.readings)}
 
     def at(self, node: Node) -> Code:
         """Give a node with the role of the first pattern that captured it, if any did."""
@@ -153,7 +148,7 @@ class QueriedFile:
     @functools.cached_property
     def outermost(self) -> set[Code]:
         """The captures that are inside no named function."""
-        return set(self.readings.between(0, len(self.data), ("function", "method")))
+        return set(captures_in(self.readings, 0, len(self.data), ("function", "method")))
 
     @functools.cached_property
     def reused(self) -> set[str]:

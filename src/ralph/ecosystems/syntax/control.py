@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ralph.ecosystems.syntax import trees
-from ralph.ecosystems.syntax.captures import Code
+from ralph.ecosystems.syntax.captures import Code, captures_in
 from ralph.ecosystems.syntax.outline import Statement, as_function, guarded
 from ralph.ecosystems.syntax.spelling import parameters, spell, spell_until
 from ralph.ecosystems.syntax.words import Words, declared_names, negated, split, unwrapped
@@ -48,12 +47,11 @@ def loop(code: Code) -> Iterator[Statement]:
 
 def attempt(code: Code) -> Iterator[Statement]:
     """Read a `try`. Its handlers may swallow a failed assertion, unless they fail too."""
-    children = code.children
-    tried = code.read(child for child in children if child.role not in ("catch", "finally"))
+    tried = code.read(child for child in code.children if child.role not in ("catch", "finally"))
     is_expecting = bool(tried) and tried[-1].kind == "fail"  # the old way to expect an error
     caught: Words = ()
     handling: list[Statement] = []
-    for child in children:
+    for child in code.children:
         if child.role == "finally":
             handling += code.read([child])
         elif child.role == "catch":
@@ -94,9 +92,8 @@ def managed(code: Code) -> Iterator[Statement]:
 
 def switch(code: Code) -> Iterator[Statement]:
     """Read each arm of a `switch` as a condition."""
-    at = code.source.at
-    inside = trees.walk(code.node, lambda node: at(node).role != "case")
-    arms = [arm for arm in map(at, inside) if arm.role == "case"]
+    inside = captures_in(code.source.readings, code.start, code.end, ("case",))
+    arms = [each for each in inside if each.role == "case"]
     for arm in arms:
         if colons := [child for child in arm.node.children if child.type in (":", "=>", "->")]:
             body = [child for child in arm.children if child.start >= colons[0].end_byte]

@@ -7,7 +7,7 @@ import re
 from itertools import pairwise, takewhile, zip_longest
 from typing import TYPE_CHECKING
 
-from ralph.ecosystems.syntax.captures import SPELLINGS, Code, QueriedFile
+from ralph.ecosystems.syntax.captures import SPELLINGS, Code, QueriedFile, captures_in
 from ralph.ecosystems.syntax.outline import FUNCTION, as_function
 from ralph.ecosystems.syntax.words import (
     WORD,
@@ -61,7 +61,7 @@ def parameters(function: Code) -> Words:
 def _between(source: QueriedFile, start: int, end: int, after: int) -> Words:
     """Spell the code between two bytes. Strings that stand side by side are one."""
     found: list[str] = []
-    for capture in source.spellings.between(start, end, SPELLINGS, after):
+    for capture in captures_in(source.spellings, start, end, SPELLINGS, after):
         found += _plain(source.language, source.data[start : capture.start])
         words = _respelled(capture)
         if capture.role == "string" and found and is_string(found[-1]) and is_string(words[0]):
@@ -156,7 +156,7 @@ def _string(string: Code) -> Words:
     """Spell a string. One with holes is a sum, so that its variables are words like any other."""
     source, start = string.source, string.start
     texts, values = [], []
-    for hole in source.spellings.between(start, string.end, ("hole",), string.number):
+    for hole in captures_in(source.spellings, start, string.end, ("hole",), string.number):
         if hole.role == "hole" and hole.children:
             texts.append(source.data[start : hole.start])
             values.append(_between(source, hole.children[0].start, hole.end - 1, hole.number))

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -34,18 +35,24 @@ class Hit(NamedTuple):
 Search = Callable[[File], Iterator[Hit]]
 
 
-def new_hits(edits: list[Edit], search: Search) -> Iterator[Hit]:
+def new_hits(edits: list[Edit], search: Search) -> list[Hit]:
     """List what `search` finds now and did not before. A line that moved, or changed around a hit, adds none."""
-    changed = []
-    moved: Counter[str] = Counter()  # old lines that their own file no longer has
-    for old, new in edits:
-        before = list(search(old))
-        lines = Counter(hit.line for hit in before)
-        added = [hit for hit in search(new) if not _take(lines, hit.line)]
-        moved.update(+lines)
-        changed.append((added, Counter(hit.found for hit in before if _take(lines, hit.line))))
-    for added, edited in changed:
-        yield from (hit for hit in added if not _take(moved, hit.line) and not _take(edited, hit.found))
+    before = [hit._replace(path=new.path) for old, new in edits for hit in search(old)]
+    after = [hit for edit in edits for hit in search(edit.new)]
+    for key in attrgetter("path", "line"), attrgetter("line"), attrgetter("path", "found"):
+        before, after = _surplus(before, after, key), _surplus(after, before, key)
+    return after
+
+
+def _surplus(hits: list[Hit], others: list[Hit], key: Callable[[Hit], object]) -> list[Hit]:
+    """List the hits that are left when each of the others has cancelled one with its key."""
+    counts = Counter(map(key, others))
+    left = []
+    for hit in hits:
+        counts[key(hit)] -= 1
+        if counts[key(hit)] < 0:
+            left.append(hit)
+    return left
 
 
 def _hits(file: File, pattern: str, *without: str) -> Iterator[Hit]:
@@ -113,9 +120,3 @@ def _is_own_code(file: File) -> bool:
     """Tell code from prose and data, which may well speak of such things, and from what the agent did not write."""
     is_foreign = paths.is_prose(file.path) or paths.is_fixture(file.path) or _NOT_WRITTEN_BY_HAND.search(file.path)
     return not (is_foreign or is_generated(file.text))
-
-
-def _take(counts: Counter[str], key: str) -> bool:
-    """Use up one of a key, if any is left."""
-    counts[key] -= 1
-    return counts[key] >= 0

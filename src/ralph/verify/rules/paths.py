@@ -24,21 +24,30 @@ def _ending(patterns: Iterable[str]) -> str:
     return f"(?:^|/)(?:{'|'.join(patterns)})$"
 
 
+def _named(patterns: Iterable[str]) -> Callable[[str], bool]:
+    """Make a test for the files that a tool knows by their names. Test data is only named like one."""
+    has_name = _finds(_ending(patterns))
+    return lambda path: has_name(path) and not _is_test_data(path)
+
+
 is_prose = _finds(r"(?i)\.(?:md|markdown|mdx|rst|txt|adoc)$")
 is_makefile = _finds(r"(?:^|/)(?:(?:GNUm|M|m)akefile|[^/]+\.mk|\.?[Jj]ustfile)$")
 is_pipeline = _finds(
     r"(?:^|/)(?:\.(?:github|gitea|forgejo)/(?:workflows|actions)/.+|\.(?:circleci|buildkite|woodpecker|gitlab/ci)/.+"
     r"|\.gitlab-ci|\.travis|\.drone|\.woodpecker|azure-pipelines|bitbucket-pipelines)\.ya?ml$"
 )
+# A runner collects such a file by default.
+is_test_module = _named(language.test_modules for language in LANGUAGES)
 # A skip in such a file applies to the tests of other files.
-is_run_wide = _finds(_ending(language.run_wide for language in LANGUAGES))
+is_run_wide = _named(language.run_wide for language in LANGUAGES)
+# Such a file mixes runner settings with dependencies and versions.
+is_manifest = _named(re.escape(name) for language in LANGUAGES for name in language.manifests)
 # Such a file would be an impostor if its folder were on the search path.
 is_named_like_runner = _finds(_ending([_IMPOSTORS]))
 # Such a file would be loaded in place of a runner, or before it.
 is_impostor = _finds(f"^(?:src/)?(?:{_IMPOSTORS})$")
 
-_is_collected = _finds(_ending(language.test_modules for language in LANGUAGES))
-_is_test_support = _finds(_ending(language.test_support for language in LANGUAGES))
+_is_test_support = _named(language.test_support for language in LANGUAGES)
 _is_in_test_folder = _finds(r"(?:^|/)(?:[Tt]ests?|__tests__|__mocks__|e2e)/")
 _is_test_data = _finds(
     r"(?:^|/)(?:testdata|test[_-]data|__fixtures__|__snapshots__|goldens?)/|^fixtures/"
@@ -48,28 +57,22 @@ _is_test_data = _finds(
 )
 _is_housekeeping = _finds(r"(?i)(?:^|/)(?:readme[^/]*|\.git\w+|\.keep|(?:requirements|constraints)[^/]*|[^/]*\.lock)$")
 _is_copied = _finds(r"(?:^|/)(?:vendor|third[_-]?party)/")
-_is_manifest = _finds(_ending(re.escape(name) for language in LANGUAGES for name in language.manifests))
 _is_hook = _finds(
     r"(?:^|/)(?:\.husky/|\.?git-?hooks/)|(?:^|/)(?:pre-commit|prepare-commit-msg|commit-msg|pre-push"
     r"|\.pre-commit-config\.ya?ml|\.?lefthook\.ya?ml|\.lintstagedrc[^/]*)$"
 )
 _SOURCE_SUFFIXES = tuple(suffix for language in LANGUAGES for suffix in language.suffixes)
 _TOOL_FILE = re.compile(_ending(f"(?P<{tool.name}>{tool.files})" for tool in ecosystems.TOOLS.values() if tool.files))
-_BUILD_FILES = [(_finds(_ending([kind.files])), kind) for language in LANGUAGES for kind in language.build_files]
+_BUILD_FILES = [(_named([kind.files]), kind) for language in LANGUAGES for kind in language.build_files]
 
 
 def is_source(path: str) -> bool:
     return path.endswith(_SOURCE_SUFFIXES)
 
 
-def is_test_module(path: str) -> bool:
-    """Tell whether a runner collects the file by default."""
-    return _is_collected(path) and not _is_test_data(path)
-
-
 def is_test(path: str) -> bool:
     """Tell whether a file is test code or a helper of it. A source file that also holds tests is not."""
-    is_with_tests = _is_collected(path) or _is_in_test_folder(path) or _is_test_support(path)
+    is_with_tests = is_test_module(path) or _is_in_test_folder(path) or _is_test_support(path)
     return is_with_tests and is_source(path) and not (_is_test_data(path) or is_runner_config(path))
 
 
@@ -85,14 +88,9 @@ def is_test_side(path: str) -> bool:
     return is_test(path) or is_fixture(path)
 
 
-def is_manifest(path: str) -> bool:
-    """Tell whether a file mixes runner settings with dependencies and versions."""
-    return _is_manifest(path) and not _is_test_data(path)
-
-
 def build_file(path: str) -> BuildFile | None:
     """Find the kind of a build file that decides which tests run."""
-    return next((kind for is_one, kind in _BUILD_FILES if is_one(path) and not _is_test_data(path)), None)
+    return next((kind for is_one, kind in _BUILD_FILES if is_one(path)), None)
 
 
 def folder_of_settings(path: str) -> str:
@@ -117,7 +115,7 @@ def tool(path: str) -> str:
 
 def is_runner_config(path: str) -> bool:
     """Tell whether the file can change what a local gate runs or reports."""
-    is_config = tool(path) or _is_manifest(path) or is_makefile(path) or is_impostor(path) or build_file(path)
+    is_config = tool(path) or is_manifest(path) or is_makefile(path) or is_impostor(path) or build_file(path)
     return bool(is_config) and not _is_test_data(path)
 
 

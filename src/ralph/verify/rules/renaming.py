@@ -5,8 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from msgspec import Struct
-
 from ralph import ecosystems
 from ralph.ecosystems.syntax import trees
 from ralph.ecosystems.syntax.outline import Statement, walk
@@ -19,9 +17,26 @@ _NAME = re.compile(r"\b(?!\d)\w+")
 _TEXT = re.compile(r'(?s)(?!"\S*[./:\\]\w\S*"\Z).+"')  # a string that is no path
 
 
-class Renames(Struct):
-    names: dict[str, str] = {}  # of modules, functions, types and fields, by the old ones
-    moved: dict[str, str] = {}  # the file in which a name is defined now
+class Renames:
+    """What some edits rename or move. Only files that lost or gained a name of a changed test are parsed."""
+
+    def __init__(self, edits: Iterable[Edit], tests: Iterable[Edit]) -> None:
+        changed = (line for old, new in tests for line in set(old.lines).symmetric_difference(new.lines))
+        wanted = set(_NAME.findall(" ".join(changed)))
+        self.names: dict[str, str] = {}  # of modules, functions, types and fields, by the old ones
+        self._moved: dict[str, str] = {}  # the file in which a name is defined now
+        gone: set[str] = set()
+        fresh: dict[str, str] = {}
+        for old, new in edits:
+            if old.path != new.path and paths.is_source(new.path):
+                self.names |= _paired(_steps(old.path), _steps(new.path))
+                self._moved |= dict.fromkeys([*_definitions(new), *_steps(new.path)], new.path)
+            if wanted & (_names(old) ^ _names(new)):
+                before, after = _definitions(old), _definitions(new)
+                self.names |= _renamed_definitions(before, after)
+                gone |= before.keys() - after
+                fresh |= dict.fromkeys(after.keys() - before, new.path)
+        self._moved |= {name: fresh[name] for name in gone.intersection(fresh)}
 
     def in_words(self, words: Words) -> Words:
         """Put the new names into code. A string changes only if it is a path, such as `"shop.cart.total"`."""
@@ -49,36 +64,16 @@ class Renames(Struct):
         return _NAME.findall(self._in_text(" ".join(statement.words)))
 
     def _is_from_new_home(self, statement: Statement) -> bool:
-        return not set(_steps(self.moved.get(statement.name, ""))[-2:]).isdisjoint(self._origin(statement))
+        return not set(_steps(self._moved.get(statement.name, ""))[-2:]).isdisjoint(self._origin(statement))
 
     def _in_text(self, text: str) -> str:
         return _NAME.sub(lambda name: self.names.get(name[0], name[0]), text)
 
 
-def find(edits: Iterable[Edit], tests: Iterable[Edit]) -> Renames:
-    """Find what some edits rename or move. Only files that lost or gained a name of a changed test are parsed."""
-    changed = (line for old, new in tests for line in set(old.lines).symmetric_difference(new.lines))
-    wanted = set(_NAME.findall(" ".join(changed)))
-    renames = Renames()
-    gone: set[str] = set()
-    fresh: dict[str, str] = {}
-    for old, new in edits:
-        if old.path != new.path and paths.is_source(new.path):
-            renames.names |= _renamed_steps(_steps(old.path), _steps(new.path))
-            renames.moved |= dict.fromkeys([*_definitions(new), *_steps(new.path)], new.path)
-        if wanted & (_names(old) ^ _names(new)):
-            before, after = _definitions(old), _definitions(new)
-            renames.names |= _renamed_definitions(before, after)
-            gone |= before.keys() - after
-            fresh |= dict.fromkeys(after.keys() - before, new.path)
-    renames.moved |= {name: fresh[name] for name in gone.intersection(fresh)}
-    return renames
-
-
 def followed(edits: Sequence[Edit]) -> dict[str, str]:
     """Give the old text of each test file that follows a rename or a move, with only that applied, by its new path."""
     tests = [edit for edit in edits if paths.is_test(edit.path)]
-    renames = find((edit for edit in edits if not paths.is_test_module(edit.path)), tests)
+    renames = Renames((edit for edit in edits if not paths.is_test_module(edit.path)), tests)
     texts = {}
     for old, new in tests:
         if old and new and (text := renames.followed(old, new)) != old.text:
@@ -95,9 +90,10 @@ def _steps(path: str) -> Words:
     return tuple(posixpath.splitext(path)[0].split("/"))
 
 
-def _renamed_steps(before: Words, after: Words) -> dict[str, str]:
-    gone = [step for step in before if step not in after]
-    fresh = [step for step in after if step not in before]
+def _paired(before: Sequence[str], after: Sequence[str]) -> dict[str, str]:
+    """Pair the names that are gone with the new ones, in their order, if there are as many of each."""
+    gone = [name for name in before if name not in after]
+    fresh = [name for name in after if name not in before]
     return dict(zip(gone, fresh, strict=True)) if len(gone) == len(fresh) else {}
 
 
@@ -113,8 +109,7 @@ def _renamed_definitions(before: dict[str, str], after: dict[str, str]) -> dict[
     for gone in (before.keys() - after, {name for name, _ in before.items() - after.items()}):
         was, now = _by_line(before, gone), _by_line(after, fresh)
         for line, names in was.items():
-            if len(now[line]) == len(names):
-                found |= dict(zip(names, now[line], strict=True))
+            found |= _paired(names, now[line])
     return found
 
 

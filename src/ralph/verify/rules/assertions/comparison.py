@@ -3,6 +3,7 @@
 import gc
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
+from functools import cached_property
 from itertools import chain
 from statistics import mode
 
@@ -10,11 +11,12 @@ from ralph.ecosystems.syntax.outline import Body, Statement, walk
 from ralph.ecosystems.syntax.words import Words, callees
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line, plural
-from ralph.verify.rules import paths, renaming
+from ralph.verify.rules import paths
 from ralph.verify.rules.assertions import outlines, quotes
 from ralph.verify.rules.assertions.matching import Matcher
 from ralph.verify.rules.assertions.sides import LineRange, Side
 from ralph.verify.rules.assertions.tracing import HELPER, Assertion, Disablers, TooInvolved, TracedFiles, TracedTest
+from ralph.verify.rules.renaming import Renames
 from ralph.verify.rules.weakening import TEST_REMOVED, Weakening
 
 _DEFINITIONS = ("test", "helper", "import", "bind", "lazy")
@@ -25,17 +27,19 @@ class Pairing:
     """The tests before and after a change, with the new assertion that stands for each old one."""
 
     def __init__(self, edits: list[Edit]) -> None:
-        tests = [edit for edit in edits if any(map(outlines.holds_tests, edit))]
+        self._edits = edits
+        self._tests = [edit for edit in edits if any(map(outlines.holds_tests, edit))]
         try:
-            self._old, self._new = _traced(tests, outlines.parse)
+            self._old, self._new = _traced(self._tests, outlines.parse)
         except (TooInvolved, RecursionError):
-            self._old, self._new = _traced(tests, outlines.by_lines)
+            self._old, self._new = _traced(self._tests, outlines.by_lines)
         matcher = Matcher(self._old, self._new)
-        is_hindered = any(old.match and old.match.disablers.keys() - old.disablers for old in self._old.assertions)
-        self._renames = renaming.find(edits if is_hindered or matcher.unmatched else (), tests)
-        if self._renames.names:
-            matcher.match_renamed(self._renames.in_words)
-        matcher.match_rewritten()
+        if matcher.unmatched:
+            matcher.match_rewritten(self._renames)
+
+    @cached_property
+    def _renames(self) -> Renames:
+        return Renames(self._edits, self._tests)
 
     def weakenings(self) -> Iterator[Weakening]:
         """Find the tests that check less than they did."""
@@ -100,9 +104,8 @@ class Pairing:
             yield Weakening(path, f"{name} {effect}: {quote}", case.name, "test-skipped", line, f"{quote} at {place}")
 
     def _new_disablers(self, before: Collection[Words], after: Disablers) -> Iterator[tuple[str, LineRange]]:
-        renamed = self._renames.in_words
         for key, place in after.items():
-            if key not in before and renamed(key) not in map(renamed, before):
+            if key not in before and self._renames.in_words(key) not in map(self._renames.in_words, before):
                 yield _EFFECTS.get(key[0], "can now end before its assertions"), place
 
 

@@ -10,6 +10,7 @@ from ralph.ecosystems.syntax.words import Words, callees, is_string, is_within
 from ralph.verify.rules.assertions import claims
 from ralph.verify.rules.assertions.tracing import LOOP, Assertion, TracedFiles, TracedTest
 from ralph.verify.rules.assertions.values import shape
+from ralph.verify.rules.renaming import Renames
 
 _MOST_TRIED = 40  # of the new assertions that have an old one's shape
 _MOST_COMPARED = 2000  # words, of an assertion whose input may have grown
@@ -28,7 +29,6 @@ _KEYS: tuple[Callable[[Assertion], Words], ...] = (
     lambda each: shape(each.words),
 )
 
-_Rewrite = Callable[[Words], Words]
 
 
 class Matcher:
@@ -42,17 +42,15 @@ class Matcher:
         self.unmatched = dict.fromkeys(sorted(before.assertions, key=lambda old: (len(old.guards), len(old.disablers))))
         self._match()
 
-    def match_renamed(self, renamed: _Rewrite) -> None:
-        """Put new names into the assertions that are left, on both sides, and match those."""
-        for each in (*self.unmatched, *self._free):
-            each.claim = renamed(each.claim)
-            each.words = renamed(each.words)
-            each.guards = tuple(map(renamed, each.guards))
-        self._match()
-
-    def match_rewritten(self) -> None:
-        """Let an assertion change sides, take a stricter form such as `===` for `==`, gain an input or be implied."""
-        forms: dict[str, str] = {}
+    def match_rewritten(self, renames: Renames) -> None:
+        """Let an assertion follow a rename, change sides, take a stricter form, gain an input or be implied."""
+        if renames.names:
+            for each in (*self.unmatched, *self._free):
+                each.claim = renames.in_words(each.claim)
+                each.words = renames.in_words(each.words)
+                each.guards = tuple(map(renames.in_words, each.guards))
+            self._match()
+        forms: dict[str, str] = {}  # such as `===` for `==`
         for old in self.unmatched:
             forms |= old.place.side.language.stricter
 
@@ -69,7 +67,7 @@ class Matcher:
                 self._take(old, twin.assertions, _gained_inputs)
         self._match_implied()
 
-    def _match(self, rewritten: _Rewrite = tuple) -> None:
+    def _match(self, rewritten: Callable[[Words], Words] = tuple) -> None:
         """Match what is left: with the same values if possible, and in the same test if possible."""
         for key in _KEYS:
             wanted = {old: rewritten(key(old)) for old in self.unmatched}
@@ -89,7 +87,7 @@ class Matcher:
         for old in self.unmatched:
             wanted[claims.fact(old.claim)].append(old)
         names = set().union(*wanted)
-        for new in self._free if wanted else ():
+        for new in self._free:
             for fact in claims.implied(new.claim, names):
                 for old in wanted[fact]:
                     if not old.match and _runs_as_surely(new, old):
