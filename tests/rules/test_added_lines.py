@@ -94,6 +94,13 @@ def test_the_allow_lists_and_old_secrets(trees):
     assert "app.py" in trees.said(file, {"app.py": f"KEY = '{AWS}'\n"})
 
 
+def test_a_key_that_starts_like_an_old_one_is_new(trees):
+    before = {"id": f"{KEY}\n{NOISE}\n{NOISE.lower()}\n"}
+    assert trees.said(before, {"id": ("\n", "\n    ")}) == ""
+    assert "Private Key" in trees.said(before, {"id": (NOISE.lower(), NOISE[::-1])})
+    assert text.redact(NOISE[::-1]) == text.REDACTED
+
+
 def test_ordinary_code_does_not_load_the_detectors(trees):
     checkout, base, tree = trees.pair({}, {"app.py": "def a_rather_long_function_name():\n    return 42\n"})
     probe = f"""
@@ -173,6 +180,7 @@ def test_an_old_note_may_be_moved_and_its_line_edited(trees):
     assert trees.said(before, {"a.py": "f(2)  # noqa: B018\n", "b.py": "    # TODO: old\n"}, named=gates) == ""
     assert "noqa" in trees.said(before, {"a.py": ("B018", "B018, F821")}, named=gates)
     assert "TODO" in trees.said(before, {"b.py": "# TODO: old\n"}, named=gates)
+    assert "noqa" in trees.said(before, {"a.py": ("f(1)", "f(2)"), "b.py": "f(1)  # noqa: B018\n"}, named=gates)
 
 
 def test_the_example_in_the_manual(trees):

@@ -94,6 +94,12 @@ def test_upkeep_passes(trees, path, old, new):
     assert trees.said(BEFORE, {path: (old, new)}) == ""
 
 
+def test_a_file_counts_only_under_the_name_that_its_tool_reads(trees):
+    assert "enable_testing" in trees.said(BEFORE, {CMAKE: None, "CMakeLists.old": BEFORE[CMAKE]})
+    before = BEFORE | {"fast.config": "-DskipTests\n"}
+    assert "skipTests" in trees.said(before, {"fast.config": None, ".mvn/maven.config": before["fast.config"]})
+
+
 def test_a_new_file_can_leave_tests_out_but_a_new_module_sets_its_own_rules(trees):
     assert "skipTests" in trees.said(BEFORE, {".mvn/maven.config": "-B -DskipTests\n"})
     assert trees.said(BEFORE, {"docs/pom.xml": "<a><properties><skipTests>true</skipTests></properties></a>"}) == ""

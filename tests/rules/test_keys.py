@@ -80,6 +80,11 @@ def test_a_test_that_follows_a_rename_is_the_old_test(trees, name):
     assert renaming.followed(trees.edits(BEFORE, RENAMES[name])) == {T: TESTS.replace(*RENAMES[name][T])}
 
 
+def test_the_skip_of_a_test_without_assertions_follows_a_rename(trees):
+    before = {"a.py": "SLOW = 1\n", T: "@pytest.mark.skipif(SLOW)\ndef test_a():\n    run()\n"}
+    assert trees.said(before, dict.fromkeys(before, ("SLOW", "LAZY"))) == ""
+
+
 def test_only_the_rename_is_applied_to_the_old_test(trees):
     change = {**RENAMES["function"], T: (" size", " count", "== 1", "== 2")}
     assert renaming.followed(trees.edits(BEFORE, change)) == {T: TESTS.replace(" size", " count")}

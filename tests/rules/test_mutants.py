@@ -76,6 +76,12 @@ def test_inline_tests_are_left_alone():
     assert [mutant.line for mutant in ecosystems.mutants("src/lib.rs", text, range(9))] == [1]
 
 
+@pytest.mark.parametrize(("body", "lines"), [("", []), ("    b = 1\n    c = 2\n", [3, 4])])
+def test_the_body_of_a_loop_in_ruby_is_no_loop(body, lines):
+    text = f"def f\n  while g do\n{body}  end\nend\n"
+    assert [mutant.line for mutant in ecosystems.mutants("a.rb", text, range(9))] == lines
+
+
 def test_a_declared_type_gives_a_mutant_where_nothing_else_does():
     (mutant,) = ecosystems.mutants("A.java", "class A {\n  boolean f() {\n    return open;\n  }\n}\n", [3])
     assert "return !open;" in mutant.text

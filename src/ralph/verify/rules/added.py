@@ -30,6 +30,7 @@ class Hit(NamedTuple):
     number: int
     line: str
     found: str
+    kind: str = ""  # of a secret
 
 
 Search = Callable[[File], Iterator[Hit]]
@@ -74,7 +75,7 @@ def check(checkout: Checkout, edits: list[Edit], config: Config) -> Iterator[Fin
     """Find what the edits add that they must not. A test or a manual may show a conflict on purpose."""
 
     def findings(rule: str, search: Search, what: str, cure: str) -> Iterator[Finding]:
-        for path, number, line, _ in new_hits(edits, search):
+        for path, number, line, *_ in new_hits(edits, search):
             message = f"{path} adds {what}: {one_line(line, 120)}"
             yield Finding(rule, message, cure, f"{path}:{number}", file=path, line=number, rule=rule)
 

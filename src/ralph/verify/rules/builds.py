@@ -18,7 +18,7 @@ def weakenings(edits: list[Edit], surroundings: Surroundings) -> Iterator[Weaken
     """Find the build settings that let more through. A line that runs tests may move from one build file to another."""
     by_kind = defaultdict(list)
     for edit in edits:
-        if kind := paths.build_file(edit.old.path):
+        if kind := paths.build_file(edit.old.path) or paths.build_file(edit.path):
             by_kind[kind].append(edit)
     for kind, alike in by_kind.items():
         for edit in alike:
@@ -35,7 +35,8 @@ def _changes(edit: Edit, kind: BuildFile, alike: list[Edit], surroundings: Surro
     old, new = edit
 
     def found(pattern: str, *files: File) -> Counter[str]:
-        entries = (entry[:5000] for file in files if file for entry in kind.entries(file.text))
+        texts = (file.text for file in files if paths.build_file(file.path) is kind)  # a renamed one may be none
+        entries = (entry[:5000] for text in texts for entry in kind.entries(text))
         return Counter(match[match.lastindex or 0] for entry in entries for match in re.finditer(pattern, entry))
 
     def lost(pattern: str) -> Counter[str]:

@@ -20,24 +20,21 @@ def check(checkout: Checkout, edits: list[Edit], rules: Rules) -> Iterator[Findi
     """Refuse each secret that the edits add, and have `redact` hide it from now on."""
     is_exempt = paths.matcher(checkout, rules.allow_secrets_in)
     unchanged = {file.path: set(edit.old.lines).intersection(edit.new.lines) for edit in edits for file in edit}
-    found: dict[str, secrets.Secret] = {}
 
     def search(file: File) -> Iterator[Hit]:
         if is_exempt(file.path):
             return
-        for secret in _secrets(checkout, file, unchanged[file.path]):
-            start = secret.value.splitlines()[0]  # a key that is only indented anew is the same key
-            if not any(re.search(allowed, start) for allowed in rules.allow_secrets):
-                found.setdefault(start, secret)
-                yield Hit(file.path, secret.line, start, start)
+        for number, kind, value in _secrets(checkout, file, unchanged[file.path]):
+            if not any(re.search(allowed, value.splitlines()[0]) for allowed in rules.allow_secrets):
+                # A key that is only indented anew is the same key.
+                yield Hit(file.path, number, text.single_spaced(value), value, kind)
 
-    for hit in dict.fromkeys(new_hits(edits, search)):
-        _, kind, value = found[hit.found]
+    for path, number, _, value, kind in dict.fromkeys(new_hits(edits, search)):
         secrets.suspect(value)
-        place = f"{hit.path}:{hit.number}" if hit.number else hit.path
+        place = f"{path}:{number}" if number else path
         cure = _CURE if kind == secrets.KNOWN else _CURE + _IF_MADE_UP
         message = f"{place} adds what looks like a secret ({kind})."
-        yield Finding("secret", message, cure, file=hit.path, line=hit.number, rule="secret")
+        yield Finding("secret", message, cure, file=path, line=number, rule="secret")
 
 
 def masked(prose: str, old: str = "") -> str:

@@ -30,7 +30,6 @@ _KEYS: tuple[Callable[[Assertion], Words], ...] = (
 )
 
 
-
 class Matcher:
     """Gives the old tests their `twin`, and their assertions their `match`."""
 
