@@ -88,10 +88,5 @@ def option_values(words: Sequence[str], *names: str) -> list[str]:
 
 def operands(words: Sequence[str], valued: Collection[str] = ()) -> list[str]:
     """List the words after the program that are neither options nor the values of the options in `valued`."""
-    found = []
-    for previous, word in itertools.pairwise(words):
-        if word == "--":
-            break
-        if not word.startswith("-") and previous not in valued:
-            found.append(word)
-    return found
+    pairs = itertools.pairwise(itertools.takewhile(lambda word: word != "--", words))
+    return [word for previous, word in pairs if not word.startswith("-") and previous not in valued]

@@ -67,8 +67,8 @@ class Code(Struct, eq=False, gc=False):
     def part(self, *names: str) -> Code | None:
         """Find the first of some parts that the pattern captured, or else that the node has as a field."""
         for name in names:
-            if nodes := self.captured.get(name) or self.node.children_by_field_name(name):
-                return self.source.at(nodes[0])
+            if found := self.parts(name):
+                return found[0]
         return None
 
     def extracted(self, text: str, default: str = "") -> list[str]:

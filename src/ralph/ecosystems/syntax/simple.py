@@ -10,7 +10,6 @@ from ralph.ecosystems.syntax.outline import FUNCTION, Statement, guarded
 from ralph.ecosystems.syntax.spelling import parameters, spell
 from ralph.ecosystems.syntax.words import OPENERS, declared_names, find, has, is_name, negated
 
-_NOTES = {"skip", "skip.if", "focus", "stub", "import", "runs"}
 _UPDATE = re.compile(rb"\s*([-+*/|&%])=\s*")
 
 
@@ -20,7 +19,7 @@ def statement(code: Code) -> Iterator[Statement]:
     if (calls := marks["suite"] or marks["test"]) and (declared := definitions.declaration(code, calls[0])):
         yield declared
         return
-    notes = [] if _NOTES.isdisjoint(marks) else list(_notes(code, marks))
+    notes = list(_notes(code, marks))
     yield from notes
     if marks["import"]:
         return

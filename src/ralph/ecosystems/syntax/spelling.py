@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from ralph.ecosystems.language import Language
 
 _MESSAGE = re.compile(rf'""|{FUNCTION}|(?i:msg|message|name|desc|reason|because)')
+_NUMBERED = re.compile(r"\{\d\}")  # in a template, the place of an argument
 _HOLE = "\0"
 _PLACEHOLDER = re.compile(r"%([sdr])|\{(\d?)(?:!([rs]))?\}")
 
@@ -110,7 +111,8 @@ def _function(function: Code) -> Words:
 
 def _filled(capture: Code) -> Words:
     """Fill a template with the arguments of a call. If they do not fit it, the call is spelled as it is."""
-    template, needed = _template(capture.settings.get(capture.key, ""))
+    template = capture.settings.get(capture.key, "")
+    needed = len(set(_NUMBERED.findall(template)))
     is_claim = capture.role == "claim"
     arguments = cells(spell(capture.part("arguments"), capture)) if is_claim or needed or "{*}" in template else []
     has_extra = len(arguments) > needed and "{*}" not in template
@@ -120,7 +122,7 @@ def _filled(capture: Code) -> Words:
     if len(arguments) < needed or (has_extra and needed and not is_claim):
         return spell(capture, capture)
     found: list[str] = []
-    for word in template:
+    for word in template.split():
         name = word[1:-1]
         if word[0] != "{" or not name:
             found.append(word)
@@ -139,12 +141,6 @@ def _filled(capture: Code) -> Words:
     if more := list(takewhile(_is_operand, arguments[needed:])):  # what is no message may be a tolerance
         found += ("with", *joined(more))
     return ("(", *found, ")")
-
-
-@functools.cache
-def _template(text: str) -> tuple[list[str], int]:
-    """Cut a template into words, and count the arguments that it needs."""
-    return text.split(), len(set(re.findall(r"\{\d\}", text)))
 
 
 def _is_operand(argument: Words) -> bool:
