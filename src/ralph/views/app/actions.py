@@ -45,7 +45,7 @@ def perform(order: PageOrder, follower: Follower) -> str:
         view = follower.view()
         match order.action:
             case "approve" | "check" | "reopen" | "skip" | "drop":
-                return _told(_decide(order, _as_shown(order, view), view, follower.jobs))
+                return _told(_decide(order, view, follower.jobs))
             case "start" | "pause" | "resume" | "stop" if order.stamp != view.stamp:
                 raise RalphError("Another run has begun since this was shown.", "Look at the page again.")
             case "pause" | "resume" | "stop":
@@ -83,14 +83,14 @@ def _as_shown(order: PageOrder, view: View) -> QueueEntry:
     return entry
 
 
-def _decide(order: PageOrder, entry: QueueEntry, view: View, jobs: Jobs) -> list[tasks.Effect]:
-    project, has_work = view.project, bool(entry.history.commits)
+def _decide(order: PageOrder, view: View, jobs: Jobs) -> list[tasks.Effect]:
+    project, entry = view.project, _as_shown(order, view)
     match order.action:
         case "approve":
             return tasks.approve(project, [entry.id], undo=order.undo)
         case "check":
             return tasks.check(project, entry.id, [order.number], undo=order.undo)
-        case "reopen" if has_work and not (order.text.strip() or entry.history.unsent):
+        case "reopen" if entry.history.commits and not (order.text.strip() or entry.history.unsent):
             raise RalphError("Say what should change.", "Write it here, or comment on a line.")
         case "reopen" if not entry.planned:
             return tasks.rework(project, entry.id, order.text)

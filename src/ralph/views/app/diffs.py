@@ -1,7 +1,6 @@
 """Changed files, in the order in which one reviews them."""
 
 import functools
-import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -83,7 +82,6 @@ class Diff:
     base: str
     commit: str
     files: list[DiffFile]
-    ignores_space: bool = False
     is_mixed: bool = False  # it is meant for one task, but has others' changes to the same files
 
     @property
@@ -97,16 +95,12 @@ class Diff:
                 room -= file.size
         return chosen
 
-    def rows(self, file: DiffFile, *, whole: bool) -> list[patches.DiffRow]:
-        return [] if file.not_shown else _rows(self.git, file, whole, self.ignores_space)
-
 
 @dataclass(frozen=True)
 class Differ:
     """Makes a project's diffs, without Ralph's own files."""
 
     repositories: dict[Git, Callable[[str], bool]]  # each with a test for those files
-    ignores_space: bool = False
 
     def between(self, base: str, commit: str) -> Diff | None:
         """Compare a commit with `base`, or else with the commit that it was made on. None if git no longer has it."""
@@ -116,7 +110,7 @@ class Differ:
             if all(git.resolve(f"{name}^{{tree}}") for name in (base, commit) if name):
                 base = base or base_of(git, commit) or git.save("tree", b"")
                 files = [file for file in _files(git, base, commit) if not is_own(file.path)]
-                return Diff(git, base, commit, files, self.ignores_space)
+                return Diff(git, base, commit, files)
         return None
 
     def of_commits(self, commits: Sequence[str]) -> Diff | None:
@@ -140,8 +134,8 @@ class Differ:
 def _files(git: Git, base: str, commit: str) -> list[DiffFile]:
     """List the changed files: source first, then other files, then tests, and what is generated last."""
     command = "diff-tree", "-r", "-z", "-M", "--no-abbrev", base, commit
-    records = _RECORD.findall(os.fsdecode(git.raw(*command, "--raw")))
-    counts = _COUNTS.findall(os.fsdecode(git.raw(*command, "--numstat")))
+    records = _RECORD.findall(git(*command, "--raw"))
+    counts = _COUNTS.findall(git(*command, "--numstat"))
     files: list[DiffFile] = []
     for record, (added, removed) in zip(records, counts, strict=True):
         blobs = record[2:4]
@@ -172,7 +166,9 @@ def _compare(git: Git, blobs: Sequence[str], *options: str) -> str:
 
 
 @functools.lru_cache(maxsize=128)
-def _rows(git: Git, file: DiffFile, whole: bool, ignores_space: bool) -> list[patches.DiffRow]:
+def rows(git: Git, file: DiffFile, *, whole: bool, ignores_space: bool) -> list[patches.DiffRow]:
+    if file.not_shown:
+        return []
     space = ["--ignore-all-space"] if ignores_space else []
     patch = _compare(git, file.blobs, "--text", f"--unified={_MOST_BYTES}", *space)
     return patches.rows(file.path, redact(patch), whole=whole)

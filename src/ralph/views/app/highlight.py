@@ -2,8 +2,7 @@
 
 import functools
 import re
-from collections.abc import Sequence
-from itertools import groupby
+from itertools import chain, groupby, islice, repeat
 from pathlib import PurePosixPath
 
 from markupsafe import Markup, escape
@@ -11,10 +10,12 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
 from pygments.util import ClassNotFound
 
-Pieces = Sequence[tuple[str, str]]  # a line, as pairs of a CSS class and a text
+Tags = list[str]  # for each character of a line, the HTML that goes around it
 
 LONGEST_LINE = 2000
 _LONGEST_LEXED = 200_000
+_PLAIN = "{}"
+_MARKED = "<mark>{}</mark>"
 # For each CSS class, the kinds of token that have it. The first that fits counts.
 _CLASSES = {
     "keyword": ("Comment.Preproc", "Keyword", "Operator.Word", "Name.Tag", "Generic.Heading", "Generic.Subheading"),
@@ -27,36 +28,31 @@ _CLASSES = {
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 
 
-def lex(path: str, lines: list[str]) -> Sequence[Pieces]:
-    """Split lines of a file, from its first on, into tokens. Very long or minified text stays plain."""
+def lex(path: str, lines: list[str]) -> list[Tags]:
+    """Colour lines of a file, from its first on. Very long or minified text stays plain.
+
+    Only the lengths of the tokens are used, so a lexer that drops or adds text cannot change what the reviewer reads.
+    """
     text = "\n".join(lines) + "\n"
-    lexed: list[list[tuple[str, str]]] = [[]]
+    tags: Tags = []
     if len(text) <= _LONGEST_LEXED and all(len(line) <= LONGEST_LINE for line in lines):
         for _, token, value in _lexer(PurePosixPath(path).name).get_tokens_unprocessed(text):
-            first, *rest = value.split("\n")
-            name = _class_of(token)
-            lexed[-1].append((name, first))
-            lexed += [[(name, part)] for part in rest]
-    lexed.pop()
-    # A lexer that drops or adds text must not change what the reviewer reads.
-    if ["".join(part for _, part in pieces) for pieces in lexed] != lines:
-        return [[("", line)] for line in lines]
-    return lexed
+            tags += [_tag_of(token)] * len(value)
+    remaining = chain(tags, repeat(_PLAIN))
+    return [list(islice(remaining, len(line) + 1)) for line in lines]
 
 
-def html(pieces: Pieces, changed: range) -> Markup:
+def html(text: str, tags: Tags, changed: range) -> Markup:
     """Render one line, with the characters at the positions `changed` marked."""
-    line, position = "", 0
-    for name, alike in groupby(pieces, key=lambda piece: piece[0]):
-        text = "".join(part for _, part in alike)
-        start, stop = max(changed.start - position, 0), max(changed.stop - position, 0)
-        position += len(text)
-        shown = text[:LONGEST_LINE]
-        marked = shown[start:stop] and f"<mark>{escape(shown[start:stop])}</mark>"
-        body = f"{escape(shown[:start])}{marked}{escape(shown[stop:])}"
-        line += f'<span class="{name}">{body}</span>' if name and text else body
-        if shown != text:
-            line += f"<em> and {len(text) - LONGEST_LINE:,} more characters</em>"
+    tags[changed.start : changed.stop] = [_MARKED] * len(changed)
+    line, rest = "", text[:LONGEST_LINE]
+    for tag, alike in groupby(tags):
+        length = len(list(alike))
+        if rest:
+            line += tag.format(escape(rest[:length]))
+        rest = rest[length:]
+    if left_out := len(text[LONGEST_LINE:]):
+        line += f"<em> and {left_out:,} more characters</em>"
     return Markup(_INVISIBLE.sub(lambda found: f"<kbd>U+{ord(found[0]):04X}</kbd>", line))
 
 
@@ -69,5 +65,8 @@ def _lexer(name: str) -> Lexer:
 
 
 @functools.cache
-def _class_of(token: tuple[str, ...]) -> str:
-    return next((name for name, kinds in _CLASSES.items() if ".".join(token).startswith(kinds)), "")
+def _tag_of(token: tuple[str, ...]) -> str:
+    for name, kinds in _CLASSES.items():
+        if ".".join(token).startswith(kinds):
+            return f'<span class="{name}">{{}}</span>'
+    return _PLAIN

@@ -1,7 +1,6 @@
 """The app's pages, and the parts that the browser asks for later. Each is made from its address's query."""
 
 import time
-from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -25,7 +24,6 @@ from ralph.views.app.follower import Follower, View
 from ralph.views.pages import templates
 from ralph.views.terminal.narration import narrate
 
-Query = Mapping[str, str]
 _NO_FILE = "There is no such file. `ralph clean` may have removed it."
 
 
@@ -35,6 +33,7 @@ class Pages:
         self._templates = templates.environment(Path(__file__).with_name("templates"))
         self._templates.globals |= {
             "MOST_FILES": diffs.MOST_FILES,
+            "rows_of": diffs.rows,
             "events": e,
             "link": _link,
             "last_reviews": last_reviews,
@@ -72,23 +71,22 @@ class Pages:
                 query=query,
                 now=time.time(),
                 jobs=follower.jobs,
-                differ=self._differ(query),
+                differ=self._differ(),
             )
         return HTMLResponse(html, 404 if name == "missing.html" else 200)
 
     def _part(self, request: Request) -> Response:
         """Render the files of a kept attempt, or the lines of one file."""
-        diff, file = self._file(request.query_params)
+        diff, file = self._file(request)
         name = _template(request)
         if name == "lines.html" and file is None:
             raise RalphError("Git no longer has this file.")
-        whole = "whole" in request.query_params
         template = self._templates.get_template(name)
-        return HTMLResponse(template.render(diff=diff, file=file, whole=whole, commentable=False))
+        return HTMLResponse(template.render(diff=diff, file=file, query=request.query_params, commentable=False))
 
     def _picture(self, request: Request) -> Response:
         """Send one side of a changed picture."""
-        diff, file = self._file(request.query_params)
+        diff, file = self._file(request)
         side = 0 if "old" in request.query_params else 1
         if diff and file and file.picture_type and (data := diff.git.load(file.blobs[side])):
             return Response(data, media_type=file.picture_type)
@@ -105,17 +103,17 @@ class Pages:
         path = (home / printable(name)).resolve()
         return path if path.suffix == ".png" and path.is_relative_to(home / "runs") and path.is_file() else None
 
-    def _file(self, query: Query) -> tuple[diffs.Diff | None, diffs.DiffFile | None]:
-        diff = self._differ(query).between(query.get("base", ""), query.get("commit", ""))
+    def _file(self, request: Request) -> tuple[diffs.Diff | None, diffs.DiffFile | None]:
+        query = request.query_params
+        diff = self._differ().between(query.get("base", ""), query.get("commit", ""))
         files = diff.files if diff else ()
         return diff, next((file for file in files if str(file.number) == query.get("file")), None)
 
-    def _differ(self, query: Query) -> diffs.Differ:
+    def _differ(self) -> diffs.Differ:
         """Look in the project's repository and, for the commits of `ralph run`, in Ralph's history of their folders."""
         journal, plan = self._follower.journal, self._follower.plan_path
         found = repositories(journal).values()
-        tests = {git: bookkeeping.matcher(git.root, journal.folder, plan, baseline.FILE) for git in found}
-        return diffs.Differ(tests, ignores_space=bool(query.get("w")))
+        return diffs.Differ({git: bookkeeping.matcher(git.root, journal.folder, plan, baseline.FILE) for git in found})
 
 
 def _template(request: Request) -> str:

@@ -1,9 +1,9 @@
 """One file's patch as rows to show."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import groupby, takewhile
+from itertools import groupby
 from typing import Literal
 
 from markupsafe import Markup
@@ -11,6 +11,7 @@ from markupsafe import Markup
 from ralph.views.app import highlight
 
 CONTEXT = 3
+_WORD = re.compile(r"\w+|\W")
 Kind = Literal["same", "added", "removed", "gap"]
 _KINDS: dict[str, Kind] = {" ": "same", "+": "added", "-": "removed", "": "same"}  # git can trim a blank line
 
@@ -21,14 +22,14 @@ class DiffRow:
     old: int = 0  # the line's number on each side, or 0 where it is absent
     new: int = 0
     text: str = ""
-    pieces: highlight.Pieces = ()
+    tags: highlight.Tags = field(default_factory=list)
     changed: range = range(0)  # the part of the line that differs from its counterpart
     lacks_newline: bool = False
     hidden: int = 0  # in a gap, how many lines it stands for
 
     @cached_property
     def html(self) -> Markup:
-        return highlight.html(self.pieces, self.changed)
+        return highlight.html(self.text, self.tags, self.changed)
 
 
 def rows(path: str, patch: str, *, whole: bool = False) -> list[DiffRow]:
@@ -52,8 +53,8 @@ def rows(path: str, patch: str, *, whole: bool = False) -> list[DiffRow]:
         del every[len(every) - shown[-1].hidden :]
     for absent in "added", "removed":
         side = [row for row in every if row.kind != absent]
-        for row, pieces in zip(side, highlight.lex(path, [row.text for row in side]), strict=True):
-            row.pieces = pieces
+        for row, tags in zip(side, highlight.lex(path, [row.text for row in side]), strict=True):
+            row.tags = tags
     return shown
 
 
@@ -82,14 +83,18 @@ def _pair(stretch: list[DiffRow]) -> None:
     if 2 * len(removed) != len(stretch):
         return
     for old, new in zip(removed, stretch[len(removed) :], strict=True):
-        before, after = (re.findall(r"\w+|\W", row.text) for row in (old, new))
-        same = _common_start(before, after)
-        head = "".join(same)
-        tail = "".join(_common_start(before[len(same) :][::-1], after[len(same) :][::-1])[::-1])
+        head = _common_start(old.text, new.text)
+        tail = _common_start(old.text[len(head) :][::-1], new.text[len(head) :][::-1])[::-1]
         if 3 * len((head + tail).strip()) >= min(len(old.text.strip()), len(new.text.strip())):
             for row in old, new:
                 row.changed = range(len(head), len(row.text) - len(tail))
 
 
-def _common_start(one: list[str], other: list[str]) -> list[str]:
-    return [word for word, _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))]
+def _common_start(one: str, other: str) -> str:
+    """Give the whole words and signs with which both texts begin."""
+    common = ""
+    for word, counterpart in zip(_WORD.findall(one), _WORD.findall(other), strict=False):
+        if word != counterpart:
+            break
+        common += word
+    return common
