@@ -4,6 +4,7 @@ import contextlib
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
@@ -32,13 +33,10 @@ class Notifier:
     """
 
     def __init__(self, settings: Notify, folder: Path) -> None:
-        self._settings = settings
-        self._folder = folder
-        self._senders: list[Callable[[Message], None]] = []
+        self._project = folder.name
+        self._senders = [partial(_call_apprise, url, number) for number, url in enumerate(settings.urls, 1)]
         if settings.command:
-            self._senders.append(self._run_command)
-        if settings.urls:
-            self._senders.append(self._call_apprise)
+            self._senders.append(partial(_run_command, settings.command, folder))
         self._threads: list[threading.Thread] = []
         self._cancel = threading.Event()
         self._lock = threading.Lock()
@@ -56,7 +54,7 @@ class Notifier:
             self._join(1)
 
     def __call__(self, event: Event) -> None:
-        note = _message(event, self._folder.name)
+        note = _message(event, self._project)
         if not note:
             return
         note = Message(note.event, one_line(note.title), one_line(note.body, 1000))
@@ -84,26 +82,23 @@ class Notifier:
         except Exception as error:
             echo(WARN, f"A notification failed. {one_line(str(error), 400)}", err=True)
 
-    def _run_command(self, note: Message) -> None:
-        env = process.environment(RALPH_EVENT=note.event, RALPH_TITLE=note.title, RALPH_MESSAGE=note.body)
-        argv = ["/bin/sh", "-c", self._settings.command]
-        outcome = process.run(process.Command(argv, self._folder, env, timeout=TIMEOUT))
-        if not outcome.ok:
-            how = f"exited with {outcome.code}" if outcome.ending == "exited" else f"took more than {TIMEOUT} s"
-            raise RalphError(f"`[notify] command` {how}.", outcome.stderr)
 
-    def _call_apprise(self, note: Message) -> None:
-        try:
-            import apprise
-        except ImportError:
-            raise RalphError("`[notify] urls` needs Apprise.", "Install `ralph-foreman[notify]`.") from None
-        failed = [
-            str(number)  # a URL holds a token
-            for number, url in enumerate(self._settings.urls, 1)
-            if not apprise.Apprise(url).notify(note.body, note.title, body_format=apprise.NotifyFormat.TEXT)
-        ]
-        if failed:
-            raise RalphError(f"Apprise could not use number {', '.join(failed)} of `[notify] urls`.")
+def _run_command(command: str, folder: Path, note: Message) -> None:
+    env = process.environment(RALPH_EVENT=note.event, RALPH_TITLE=note.title, RALPH_MESSAGE=note.body)
+    outcome = process.run(process.Command(["/bin/sh", "-c", command], folder, env, timeout=TIMEOUT))
+    if not outcome.ok:
+        how = f"exited with {outcome.code}" if outcome.ending == "exited" else f"took more than {TIMEOUT} s"
+        raise RalphError(f"`[notify] command` {how}.", outcome.stderr)
+
+
+def _call_apprise(url: str, number: int, note: Message) -> None:
+    """Send to one URL. It holds a token, so an error gives only its number."""
+    try:
+        import apprise
+    except ImportError:
+        raise RalphError("`[notify] urls` needs Apprise.", "Install `ralph-foreman[notify]`.") from None
+    if not apprise.Apprise(url).notify(note.body, note.title, body_format=apprise.NotifyFormat.TEXT):
+        raise RalphError(f"Apprise could not use number {number} of `[notify] urls`.")
 
 
 def _message(event: Event, project: str) -> Message | None:

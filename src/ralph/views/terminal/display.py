@@ -3,8 +3,9 @@
 import contextlib
 import sys
 import threading
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Self
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Self
 
 from ralph.journal.events import Activity, Event, Resumed
 from ralph.journal.state import RunState
@@ -13,21 +14,19 @@ from ralph.views.style import Line
 from ralph.views.terminal import rows
 from ralph.views.terminal.narration import narrate
 
-if TYPE_CHECKING:
-    from ralph.views.terminal.live import LiveRows
-
 
 class Terminal:
     """Shows a run's events. Call it with each event, from any thread."""
 
     def __init__(self, verbose: bool, stderr: bool = False) -> None:
         self._verbose = verbose
-        self._stderr = stderr
-        self._is_capable = style.is_capable(sys.stderr if stderr else sys.stdout)
+        self._stream = sys.stderr if stderr else sys.stdout
+        self._is_capable = style.is_capable(self._stream)
         self._run = RunState()
         self._run.holds_lock = True
-        self._live: LiveRows | None = None
-        self._held: list[Line] | None = None
+        self._show_plainly = partial(style.show, err=stderr)
+        self._show: Callable[[list[Line]], object] = self._show_plainly
+        self._live = contextlib.ExitStack()
         # Rich holds a lock of its own while it asks for the rows, so the run's lock is never held while printing.
         self._printing = threading.RLock()
         self._reading = threading.Lock()
@@ -36,14 +35,13 @@ class Terminal:
         if self._is_capable:
             from ralph.views.terminal.live import LiveRows
 
-            self._live = LiveRows(sys.stderr if self._stderr else sys.stdout, self._rows)
+            self._show = self._live.push(LiveRows(self._stream, self._rows)).show
         return self
 
     def __exit__(self, *_: object) -> None:
         with self._printing:
-            if self._live:
-                self._live.stop()
-            self._live = None
+            self._live.close()
+            self._show = self._show_plainly
 
     def __call__(self, event: Event) -> None:
         with self._printing:
@@ -61,23 +59,15 @@ class Terminal:
         """Free the terminal for a question. What happens meanwhile is shown afterwards."""
         held: list[Line] = []
         with self._printing:
-            self._held = held
             self.__exit__()
+            self._show = held.extend
         try:
             yield
         finally:
             with self._printing:
-                self._held = None
+                self._show = self._show_plainly
                 self._show(held)
                 self.__enter__()
-
-    def _show(self, lines: list[Line]) -> None:
-        if self._held is not None:
-            self._held += lines
-        elif self._live:
-            self._live.show(lines)
-        else:
-            style.show(lines, err=self._stderr)
 
     def _rows(self, height: int) -> list[Line]:
         with self._reading:

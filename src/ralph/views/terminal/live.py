@@ -6,7 +6,7 @@ from functools import partial
 from types import SimpleNamespace
 from typing import TextIO, cast
 
-from rich.console import Console, Group
+from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
@@ -35,11 +35,8 @@ class LiveRows(Live):
     def show(self, lines: Iterable[Line]) -> None:
         self.console.print(wrapped(lines, self.console, self.console.width), soft_wrap=True)
 
-    def get_renderable(self) -> Group:
-        rows = [style.rich(line) for line in self._rows(self.console.height)]
-        for row in rows:
-            row.truncate(self.console.width - 1, overflow="ellipsis")
-        return Group(*rows)
+    def get_renderable(self) -> Text:
+        return Text("\n", no_wrap=True, overflow="ellipsis").join(map(style.rich, self._rows(self.console.height)))
 
 
 def wrapped(lines: Iterable[Line], console: Console, width: int) -> Text:
