@@ -88,12 +88,19 @@ def test_sarif_has_a_place_for_every_result(project):
 def test_sarif_has_what_code_scanning_requires():
     def log(line):
         finding = ralph.Finding("test", "It fails.", "Fix it.", file="a.py", line=line, test="test_a")
-        return formats.sarif(refusal(finding), "README.md", {"a.py": [range(1, 9)]})["runs"][0]
+        return formats.sarif(refusal(finding), "README.md", {"a.py": list(range(1, 9))})["runs"][0]
 
     (rule,), (result,) = log(3)["tool"]["driver"]["rules"], log(3)["results"]
     assert rule["help"] == {"text": "Fix it."}
     assert "`test`" in rule["fullDescription"]["text"]
     assert result["partialFingerprints"] == log(7)["results"][0]["partialFingerprints"]
+
+
+def test_a_line_that_looks_like_a_header_names_no_file(project):
+    project.create(check="true", files={"notes.txt": "one\ntwo\n"})
+    project.write({"notes.txt": "++ b/other.py\none\ntwo\nthree\n"})
+    project.git("commit", "-qam", "Add two lines")
+    assert formats.changed_lines(Git.require(project.dir), "HEAD^", "HEAD") == {"notes.txt": [1, 4]}
 
 
 def action(project, **variables):

@@ -18,7 +18,7 @@ from ralph.text import clip, printable, statements
 _DETAIL_LIMIT = 1500
 _HEADERS = re.compile(r'(?m)^\+\+\+ "?b/(.+?)"?\t?$|^@@ \S+ \+(\d+)(?:,(\d+))? @@')
 
-_Lines = dict[str, list[range]]  # by file
+_Lines = dict[str, list[int]]  # by file
 
 
 def document(report: Report) -> dict[str, object]:
@@ -84,10 +84,10 @@ def _results(report: Report) -> Iterator[tuple[str, Finding]]:
 def _errors_off_the_diff(report: Report, changed: _Lines) -> Iterator[tuple[str, Finding]]:
     """List on the first changed line the errors that lie on none. A pull request would not show them."""
     errors = (finding for level, finding in _results(report) if level == "error")
-    unseen = [each.message for each in errors if not any(each.line in lines for lines in changed.get(each.file, ()))]
+    unseen = [each.message for each in errors if each.line not in changed.get(each.file, ())]
     if unseen and changed:
-        file, (first, *_) = next(iter(changed.items()))
-        yield "error", Finding("refused", f"Elsewhere: {statements(unseen)}.", file=file, line=first.start)
+        file = next(iter(changed))
+        yield "error", Finding("refused", f"Elsewhere: {statements(unseen)}.", file=file, line=changed[file][0])
 
 
 def _fingerprint(finding: Finding) -> str:
@@ -98,14 +98,15 @@ def _fingerprint(finding: Finding) -> str:
 
 def changed_lines(git: Git, base: str | None, tree: str) -> _Lines:
     """Find the lines that a tree adds to a commit or alters, by file."""
-    patch = git("-c", "core.quotePath=false", "diff-tree", "-r", "--patch", "-U0", "-M", base or git("mktree"), tree)
+    options = "-r", "--patch", "-U0", "-M", "--output-indicator-new=>"  # so that no added line looks like a header
+    patch = git("-c", "core.quotePath=false", "diff-tree", *options, base or git("mktree"), tree)
     changed: _Lines = {}
     file = ""
     for named, start, count in _HEADERS.findall(patch):
         if named:
             file = named
         elif count != "0":
-            changed.setdefault(file, []).append(range(int(start), int(start) + int(count or 1)))
+            changed.setdefault(file, []).extend(range(int(start), int(start) + int(count or 1)))
     return changed
 
 
