@@ -22,22 +22,18 @@ LABELS: dict[str, str] = {
 
 
 def of_task(landed: Landed) -> list[Concern]:
-    """List a task's concerns: those that it was given, and those that its other fields imply.
-
-    A journal of version 1.0 has only the second sort.
-    """
+    """List a task's concerns: those that it was given, and those that its other fields imply."""
     found = list(landed.concerns)
     for criterion in landed.criteria:
         if criterion.state == "unverified":
             why = f" ({criterion.note})" if criterion.note else ""
             found.append(Concern("unverified", criterion.text + why))
-    given = {concern.kind for concern in landed.concerns}
-    if landed.evidence == "claimed" and "unchecked" not in given:
+    if landed.evidence == "claimed" and all(concern.kind != "unchecked" for concern in found):
         found.append(Concern("unchecked", f"{MEANINGS['claimed']}."))
-    if landed.waived and "waived" not in given:
+    if landed.waived:
         why = f" The agent's reason: {landed.test_change}" if landed.test_change else ""
         what = f"It changed existing checks, and the judge allowed it: {statements(landed.waived, 1)}."
         found.append(Concern("waived", what + why))
-    if landed.flaky and "flaky" not in given:
+    if landed.flaky:
         found.append(Concern("flaky", f"Failed and then passed on the same code: {listing(landed.flaky)}"))
     return found

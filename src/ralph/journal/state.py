@@ -44,7 +44,6 @@ class RunState:
         self.listed: dict[str, TaskState] = {}  # the tasks that the run is to do or has done, in the plan's order
         self.workers: dict[str, Worker] = {}  # by task
         self.blocked: dict[str, e.Blocked] = {}
-        self.splits: dict[str, tuple[str, ...]] = {}  # a task waits for its parts
         self._by_kind: defaultdict[type[e.Event], list[Record[Any]]] = defaultdict(list)
         self._blocks = 0  # since the last task was done
         self._is_held = False  # it has said that it pauses; its own terminal sees no orders
@@ -218,8 +217,6 @@ class RunState:
                 self.blocked.pop(task.id, None)
             case e.PhaseChanged():
                 self.switches += 1
-            case e.Supervised() if event.parts:
-                self.splits[task.id] = event.parts
             case e.Planned():
                 self.listed = {id: self._as_planned(id, title, done) for id, title, done in event.tasks}
 

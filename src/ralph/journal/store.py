@@ -1,9 +1,7 @@
 """The journal: an append-only table of events in SQLite, shared by every process that works on a repository."""
 
 import contextlib
-import errno
 import json
-import os
 import sqlite3
 import sys
 import threading
@@ -24,12 +22,10 @@ E = TypeVar("E", bound=Event, covariant=True)
 
 # The schema's version is the number of these that have been applied.
 MIGRATIONS = (
-    (
-        "CREATE TABLE events (seq INTEGER PRIMARY KEY, at REAL NOT NULL, run TEXT NOT NULL,"
-        " task TEXT NOT NULL, kind TEXT NOT NULL, data TEXT NOT NULL)",
-        "CREATE INDEX events_by_run ON events (run, kind)",
-        "CREATE INDEX events_by_kind ON events (kind, task)",
-    ),
+    "CREATE TABLE events (seq INTEGER PRIMARY KEY, at REAL NOT NULL, run TEXT NOT NULL,"
+    " task TEXT NOT NULL, kind TEXT NOT NULL, data TEXT NOT NULL);"
+    "CREATE INDEX events_by_run ON events (run, kind);"
+    "CREATE INDEX events_by_kind ON events (kind, task);",
 )
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 # Each kind's fields whose texts recur in a journal. A copy in each record would be a third of its memory.
@@ -160,7 +156,7 @@ class Journal:
                 yield
         except sqlite3.DatabaseError as error:
             if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_FULL:
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.path)) from error
+                raise files.disk_full(self.path) from error
             raise RalphError(
                 f"The journal {self.path} cannot be used: {error}.",
                 "Check the disk's free space and permissions. The next run moves a damaged journal aside.",
@@ -171,12 +167,8 @@ def _migrate(db: sqlite3.Connection, path: str) -> None:
     # SQLite does not wait its turn to change the journal mode, so processes that start together take a lock.
     with files.locked(Path(f"{path}.lock")) if path != ":memory:" else contextlib.nullcontext():
         db.execute("PRAGMA journal_mode = WAL")
-        db.execute("BEGIN IMMEDIATE")
-        for statements in MIGRATIONS[db.execute("PRAGMA user_version").fetchone()[0] :]:
-            for statement in statements:
-                db.execute(statement)
-        db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
-        db.execute("COMMIT")
+        missing = "".join(MIGRATIONS[db.execute("PRAGMA user_version").fetchone()[0] :])
+        db.executescript(f"BEGIN IMMEDIATE; {missing} PRAGMA user_version = {len(MIGRATIONS)}; COMMIT;")
 
 
 def _encode(event: Event) -> str:

@@ -103,9 +103,7 @@ def beats_guess(journal: Journal) -> bool:
     """Tell whether the recent predictions were right more often than the trivial guess, and not by luck."""
     history = _history(journal, 2 * RECENT)
     guess = 2 * sum(each.stalled for each in history) > len(history)
-    wins = sum(each.correct and each.stalled != guess for each in history)
-    losses = sum(not each.correct and each.stalled == guess for each in history)
-    return len(history) >= FEWEST and wins - losses > 2 * math.sqrt(wins + losses)
+    return len(history) >= FEWEST and _is_gain([each.correct - (each.stalled == guess) for each in history])
 
 
 def tune(journal: Journal, profile: str, *, dry_run: bool = False) -> Tuning:
@@ -124,8 +122,7 @@ def tune(journal: Journal, profile: str, *, dry_run: bool = False) -> Tuning:
     old_errors, before = _trial(history[cut:], old)
     new_errors, after = _trial(history[cut:], new)
     gains = list(map(operator.sub, old_errors, new_errors))
-    # Two standard errors are asked for, so that luck is not kept.
-    is_better = fmean(gains) > 2 * stdev(gains) / math.sqrt(len(gains)) and after.accuracy >= before.accuracy
+    is_better = _is_gain(gains) and after.accuracy >= before.accuracy
     verdict = "better" if is_better else "no better"
     reason = f"Weights fitted to {cut:,} attempts do {verdict} on the {len(gains):,} that came after."
     if not is_better:
@@ -161,6 +158,11 @@ def fit(history: Sequence[Prediction], start: Weights) -> dict[str, float]:
         if loss(moved) >= loss(best):
             return best
         best = moved
+
+
+def _is_gain(gains: Sequence[float]) -> bool:
+    """Tell whether the mean is two standard errors above zero, and so no luck."""
+    return fmean(gains) > 2 * stdev(gains) / math.sqrt(len(gains))
 
 
 def _history(journal: Journal, last: int = -1) -> list[Prediction]:

@@ -11,7 +11,7 @@ from functools import partial
 
 from ralph import plans
 from ralph.errors import RalphError
-from ralph.journal.events import Concern, ConcernRaised, Notice, Outcome
+from ralph.journal.events import Concern, ConcernRaised, Notice, Outcome, Supervised
 from ralph.plans import Plan, Task
 from ralph.run import dropping, final_check, initial_failures, placement, start
 from ralph.run.session.session import Session
@@ -192,7 +192,7 @@ class Engine:
         if self.left <= 0 or (blocked and not (plan.states_dependencies or self.session.config.loop.keep_going)):
             return []
         queued = {task.id for task in plan.queue}
-        busy += [id for id, parts in self.history.splits.items() if queued.intersection(parts)]
+        busy += [split.task for split in self.history.events(Supervised) if queued.intersection(split.parts)]
         tasks = plans.ready(plan, busy=busy, claimed=claimed, blocked=blocked, longest_chain_first=options.jobs > 1)
         # Work that was written on top of an earlier task's keeps its place behind that task.
         begun = {draft.key for draft in self.context.drafts.all() if not (draft.is_empty or draft.base.is_ahead)}
