@@ -11,7 +11,7 @@ Effort = Literal["", "none", "minimal", "low", "medium", "high", "xhigh", "max"]
 CommandLine = str | Texts
 
 
-class Choice(Section, frozen=True):
+class Choice(Section):
     agent: str = ""
     """The agent for this role; by default `[agent] name`."""
     model: str = ""
@@ -26,7 +26,7 @@ class Choice(Section, frozen=True):
         return Choice(agent=usual.agent, model=self.model or usual.model, effort=self.effort or usual.effort)
 
 
-class Prices(Section, frozen=True):
+class Prices(Section):
     input: AmountOrZero
     """Dollars per million input tokens."""
     output: AmountOrZero
@@ -35,14 +35,14 @@ class Prices(Section, frozen=True):
     """Dollars per million tokens read from the cache."""
 
 
-class Rung(Choice, frozen=True):
+class Rung(Choice):
     race: Annotated[int, Meta(ge=1, le=16)] = 1
     """How many attempts are made at once."""
     rivals: tuple[Choice, ...] = ()
     """Other agents that race on this rung, each with its `model` and `effort`."""
 
 
-class Agent(Section, frozen=True):
+class Agent(Section):
     name: str = "claude"
     """`claude`, `opencode`, `codex`, `gemini`, an ACP agent, a plug-in or a table in `[agents]`."""
     model: str = ""
@@ -61,7 +61,7 @@ class Agent(Section, frozen=True):
     """Seconds of overload before the run stops."""
 
 
-class CustomAgent(Section, frozen=True):
+class CustomAgent(Section):
     command: CommandLine = ""
     """The command line; it may hold `{model}`, `{effort}`, `{folder}`, `{prompt}`, `{prompt_file}`."""
     acp: CommandLine = ""
@@ -78,7 +78,7 @@ class CustomAgent(Section, frozen=True):
     """Folders that the agent may write in the sandbox."""
 
 
-class SandboxSettings(Section, frozen=True):
+class SandboxSettings(Section):
     enabled: bool = False
     """Confine the writes of agents and gates, as `--sandbox` does."""
     writable: Texts = ()

@@ -40,13 +40,11 @@ def load(
 ) -> Config:
     """Merge the defaults, the user's file, the project's file, the environment and the flags.
 
-    `flags` maps dotted keys, such as `agent.model`, to values; None means that the flag was not given.
-
-    `defaults` are a command's own, in the same form.
+    `flags` maps dotted keys, such as `agent.model`, to values. `defaults` are a command's own, in the same form.
     """
     layers = [_nested(key, value) for key, value in (defaults or {}).items()]
     layers += [_read(user_file()), _read(folder / FILE), *_from_environment()]
-    given = {key: value for key, value in (flags or {}).items() if value is not None}
+    given = flags or {}
     layers += [_checked(_nested(key, value), "The command line") for key, value in given.items()]
     merged = reduce(_merged, layers)
     if given.keys() & _SHORT_NAMES.values() and "ladder" not in given:  # the command line wins over the ladder
@@ -140,8 +138,6 @@ def _in_words(types: re.Match[str]) -> str:
 def _check_spelling(value: Any, kind: inspect.Type, origin: str, path: str) -> None:
     """Raise at the first unknown key or choice, with the nearest right one."""
     match kind, value:
-        case inspect.Metadata(type=inner), _:
-            _check_spelling(value, inner, origin, path)
         case inspect.UnionType(types=members), dict() | list():
             for member in members:
                 _check_spelling(value, member, origin, path)

@@ -10,14 +10,14 @@ Unit = Literal["auto", "headings", "boxes", "items"]
 Where = Literal["auto", "private", "in-place"]
 
 
-class PlanSettings(Section, frozen=True):
+class PlanSettings(Section):
     tasks: Unit = "auto"
     """What a task is in a Markdown plan: a heading, an outermost box, or an item of a numbered list."""
     tag: str = ""
     """The Task Master tag to work on; by default its current one."""
 
 
-class Loop(Section, frozen=True):
+class Loop(Section):
     max_iterations: Count | None = None
     """Iterations per run; by default 10 for stories and 50 for a checklist."""
     max_fix_attempts: Natural = 3
@@ -40,7 +40,7 @@ class Loop(Section, frozen=True):
     """The first line of a task's commit; `{id}` and `{title}` are filled in."""
 
 
-class Budget(Section, frozen=True):
+class Budget(Section):
     max_cost: Amount | None = None
     """Dollars per run."""
     max_tokens: Count | None = None
@@ -53,21 +53,21 @@ class Budget(Section, frozen=True):
     """Go on with paid extra usage when a subscription's window is spent, and do not wait."""
 
 
-class Review(Section, frozen=True):
+class Review(Section):
     rounds: Count = 3
     """How often a reviewer is asked; fixes are made between rounds."""
     max_fixes: Count = 10
     """Findings fixed per round, the gravest first."""
 
 
-class Supervisor(Section, frozen=True):
+class Supervisor(Section):
     enabled: bool = True
     """Ask a second agent for a diagnosis when the run is stuck."""
     stronger_model: str = ""
     """The model that the supervisor may hand a task to."""
 
 
-class Predictor(Section, frozen=True):
+class Predictor(Section):
     profile: Literal["auto", "balanced", "conservative", "aggressive"] = "auto"
     """The factors' weights. `auto` is balanced, but brings no help until it beats a guess."""
 
@@ -80,7 +80,7 @@ class Predictor(Section, frozen=True):
         return self.profile if self.is_chosen else "balanced"
 
 
-class Worktree(Section, frozen=True):
+class Worktree(Section):
     setup: str | Texts = ()
     """Shell commands that prepare a new workspace, such as `make deps`."""
     copy: Texts = ()
@@ -91,7 +91,7 @@ class Worktree(Section, frozen=True):
     """Megabytes for all the copies of your ignored files in a project's workspaces."""
 
 
-class Notify(Section, frozen=True):
+class Notify(Section):
     command: str = ""
     """A shell command, run with `RALPH_EVENT`, `RALPH_TITLE` and `RALPH_MESSAGE` set."""
     urls: Texts = ()

@@ -11,7 +11,7 @@ Required = Literal["nothing", "checked", "proven"]
 Words = Annotated[str, Meta(pattern=r"\S")]
 
 
-class Check(Section, frozen=True):
+class Check(Section):
     name: Words
     """What the gate is called in output and in the baseline."""
     command: Words
@@ -26,7 +26,7 @@ class Check(Section, frozen=True):
     """Seconds that it may take; by default `timeout`."""
 
 
-class Service(Section, frozen=True):
+class Service(Section):
     name: Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]
     """For `web`, gates and agents get WEB_PORT and WEB_URL."""
     command: Words
@@ -44,7 +44,7 @@ class Service(Section, frozen=True):
         return self.name.upper().replace("-", "_")
 
 
-class Quality(Section, frozen=True):
+class Quality(Section):
     gates: tuple[BuiltIn, ...] = ()
     """Built-in gates, by name."""
     checks: tuple[Check, ...] = ()
@@ -87,7 +87,7 @@ class Quality(Section, frozen=True):
                 raise ValueError(f"Two services would get {variable}_PORT; give each a name of its own")
 
 
-class Judge(Section, frozen=True):
+class Judge(Section):
     when: Literal["always", "unproven", "never"] = "always"
     """Which claims a second agent reads. A declaration is always judged."""
     agent: str = ""

@@ -7,7 +7,7 @@ from msgspec import Meta
 from ralph.config.section import Amount, Count, Section
 
 
-class Queue(Section, frozen=True):
+class Queue(Section):
     jobs: Annotated[int, Meta(ge=1, le=64)] = 1
     """Issues that this machine's agents work on at once."""
     poll_interval: Annotated[float, Meta(gt=0, le=86400)] = 60
@@ -24,6 +24,6 @@ class Queue(Section, frozen=True):
     """Tokens per day (UTC), for all issues."""
 
 
-class Fleet(Section, frozen=True):
+class Fleet(Section):
     heartbeat_timeout: Annotated[float, Meta(ge=1, le=86400)] = 60
     """Seconds of silence from a worker before another takes its work over."""

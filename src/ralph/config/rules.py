@@ -8,7 +8,7 @@ from msgspec import Meta
 from ralph.config.section import Section, Texts
 
 
-class Forbidden(Section, frozen=True):
+class Forbidden(Section):
     pattern: Annotated[str, Meta(min_length=1)]
     """A regular expression that no added line may match."""
     paths: Texts = ()
@@ -20,7 +20,7 @@ class Forbidden(Section, frozen=True):
         _require_pattern(self.pattern)
 
 
-class Rules(Section, frozen=True):
+class Rules(Section):
     protected: Texts = ()
     """Paths that no attempt may change, as in .gitignore."""
     forbidden: tuple[str | Forbidden, ...] = ()

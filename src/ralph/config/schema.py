@@ -12,7 +12,7 @@ from ralph.config.rules import Rules
 from ralph.config.section import Section
 
 
-class Config(Section, frozen=True):
+class Config(Section):
     agent: Agent = Agent()
     roles: dict[Role, Choice] = {}
     ladder: Annotated[tuple[Rung, ...], Meta(min_length=1)] | None = None
