@@ -151,6 +151,13 @@ def test_a_dry_run_spends_and_changes_nothing(quick):
     assert project.git("branch", "--format=%(refname:short)") == "main\n"
 
 
+def test_a_dry_run_knows_that_a_private_run_starts_beside_edits(quick):
+    project = quick(files={"notes.txt": "one\n"})
+    project.write({"notes.txt": "two\n"})
+    assert "would not start" in project.loop("--dry-run").output
+    assert "would not start" not in project.loop("--dry-run", "--worktree").output
+
+
 def test_once_does_one_story_on_the_current_branch(quick):
     project = quick(2)
     project.agent(by_task={"US-001": [work("touch one")], "US-002": [work("touch broken")]})

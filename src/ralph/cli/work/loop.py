@@ -77,6 +77,7 @@ def loop_command(
     from ralph.cli import running
     from ralph.cli.work import planned
     from ralph.run import engine, policy, replan
+    from ralph.run.branch import enter
 
     phase = _read(words, phase)
     if phase == "plan" and (only or until or with_pull):
@@ -100,7 +101,7 @@ def loop_command(
         )
         if dry_run:
             return planned.preview(session, plan, phase or "build", branch, switching=True)
-        planned.enter(session, plan, branch)
+        enter(session, plan, branch)
         settings = session.config.loop
         limit = settings.max_iterations or (10 if plan.plan().kind == "stories" else 50)
         if phase == "plan":
@@ -149,6 +150,7 @@ def once_command(source: Path | None, fresh: bool, dry_run: bool, branch: str) -
     from ralph.cli import running
     from ralph.cli.work import planned
     from ralph.run import engine, policy
+    from ralph.run.branch import enter
 
     arguments = running.words(source=source, branch=branch)
     try:
@@ -156,7 +158,7 @@ def once_command(source: Path | None, fresh: bool, dry_run: bool, branch: str) -
             plan = planned.choose(session, source)
             if dry_run:
                 return planned.preview(session, plan, "build", branch, switching=False)
-            planned.enter(session, plan, branch, follow_plan=False)
+            enter(session, plan, branch, follow_plan=False)
             options = engine.Options(
                 1, workspace=session.config.loop.workspace, one_task=True, accept_red=running.accept_red
             )

@@ -6,7 +6,7 @@ from ralph import plans
 from ralph.errors import RalphError
 from ralph.journal import analytics
 from ralph.journal.events import Phase
-from ralph.run import branch, replan, start
+from ralph.run import replan, start
 from ralph.run.session.session import Session
 from ralph.run.sources import reading
 from ralph.run.sources.plan_file import PlanFile
@@ -25,18 +25,13 @@ def choose(
     replanning: bool = False,
     selection: plans.ChosenTasks | None = None,
 ) -> PlanFile:
-    """Find the plan, and refuse one that cannot be read or lacks a chosen task."""
+    """Find the plan, refuse one that cannot be read or lacks a chosen task, and note whether the user may edit."""
     named = source if not source or (session.folder / source).exists() else source.absolute()
     path = plans.discover(session.folder, named, prefer_checklist=prefer_checklist)
     chosen = PlanFile(session, path, replanning=replanning, selection=selection)
     chosen.plan()
-    return chosen
-
-
-def enter(session: Session, plan: PlanFile, chosen: str, *, follow_plan: bool = True) -> None:
-    """Get onto the branch for the run."""
     session.main.user_may_edit = session.config.loop.workspace == "private"
-    branch.enter(session, plan, chosen, follow_plan=follow_plan)
+    return chosen
 
 
 def preview(session: Session, source: PlanFile, phase: Phase, chosen: str, *, switching: bool) -> int:
