@@ -40,3 +40,8 @@ def test_line_endings_show_only_where_they_changed():
     assert ["U+000D" in row.html for row in rows(["a"], ["a\r"])] == [False, True]
     found = patches.rows("a", "+++ a\n@@ -1 +1 @@\n-a\n\\ No newline at end of file\n+a\n")
     assert [row.lacks_newline for row in found] == [True, False]
+
+
+def test_a_very_long_line_is_cut_short():
+    (added,) = rows([], ["x" * 2500])
+    assert added.html == "x" * 2000 + "<em> and 500 more characters</em>"

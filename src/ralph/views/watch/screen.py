@@ -8,6 +8,7 @@ from rich.text import Text
 from textual.app import App, ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
+from textual.reactive import var
 from textual.widgets import DataTable, Footer, Input, Static
 
 from ralph.config import Config
@@ -58,14 +59,14 @@ class Watch(App[None]):
         Binding("q", "quit", "Quit"),
         Binding("ctrl+c", "quit", show=False, priority=True),
     ]
+    _asking = var("", bindings=True)
+    _orders: var[set[str]] = var(set(), bindings=True)  # those that the run can take now
 
     def __init__(self, journal: Journal, start: runs.Start, config: Config) -> None:
         super().__init__()
         self._journal = journal
         self._story = partial(NarratedFeed, journal, start, config, glance=True)
         self._whole = self._shown = self._story()  # one task's story can be shown in place of the run's
-        self._asking = ""
-        self._orders: set[str] = set()  # those that the run can take now
         self._table = TaskTable()
         self._activity = ActivityLog()
         self._input = Input(id="question", classes="panel", max_length=steering.HINT_LIMIT)
@@ -110,10 +111,7 @@ class Watch(App[None]):
             self._input.display = False
             self._table.focus()
         else:
-            self._shown = self._whole
-            self._activity.border_title = "Activity"
-            self._poll()
-        self.refresh_bindings()
+            self._turn_to(self._whole, "Activity")
 
     def on_input_changed(self, event: Input.Changed) -> None:
         if self._asking == "stop" and event.value:
@@ -128,8 +126,11 @@ class Watch(App[None]):
             self.action_leave()
 
     def on_data_table_row_selected(self, event: DataTable.RowSelected) -> None:
-        self._shown = self._story(event.row_key.value)
-        self._activity.border_title = style.rich([f"Activity of {event.row_key.value}"])
+        self._turn_to(self._story(event.row_key.value), f"Activity of {event.row_key.value}")
+
+    def _turn_to(self, story: NarratedFeed, title: str) -> None:
+        self._shown = story
+        self._activity.border_title = style.rich([title])
         self._poll()
         self.refresh_bindings()
 
@@ -152,10 +153,8 @@ class Watch(App[None]):
         self._fill("cost", layouts.lines("run.cost", run, run.last(Predicted), level))
         self._fill("workers", rows.workers(run))
         self._table.show(run.listed.values())
-        orders = {"resume" if run.order else "pause", "stop"} if run.is_alive and run.order != "stop" else set()
-        if orders != self._orders:
-            self._orders = orders
-            self.refresh_bindings()
+        takes_orders = run.is_alive and run.order != "stop"
+        self._orders = {"resume" if run.order else "pause", "stop"} if takes_orders else set()
 
     def _fill(self, name: str, lines: Iterable[Line]) -> None:
         panel = self.query_one(f"#{name}", Static)
