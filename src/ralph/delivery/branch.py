@@ -6,7 +6,7 @@ from msgspec import Struct, field
 
 from ralph.delivery.topic import TopicBranch
 from ralph.delivery.upstream import Moved
-from ralph.delivery.worktree import CommitRequest, Worktree
+from ralph.delivery.worktree import CommitRequest, WorkBranch
 from ralph.plans import Task
 from ralph.run.session.stop import Stop
 from ralph.system.repo import merging
@@ -28,41 +28,40 @@ def settled_tip(topic: TopicBranch) -> str | None:
     return pending.ours if pending and tip == pending.unresolved else tip
 
 
-def sync(worktree: Worktree) -> None:
+def sync(topic: WorkBranch) -> None:
     """Take in what others have pushed: reviewers, or Ralph on another machine."""
-    topic = worktree.topic
     git = topic.git
-    _resolve(worktree)
+    _resolve(topic)
     remote = topic.fetch()
     local = topic.head()
     pushed = topic.pushed()
     if remote is None:
         base = git("rev-parse", topic.base_ref)
         if not topic.commits() and local != base:
-            worktree.move(base, "start from the base")
+            topic.move(base, "start from the base")
         return
     if local != remote and (local == pushed or not git.contains(local, remote)):
         theirs = {each.task or each.id for each in topic.commits(remote)}
         ours = {each.task or each.id for each in topic.commits() if not (pushed and git.contains(pushed, each.id))}
         if ours - theirs:
-            merge(worktree, remote, f"{topic.repo.upstream.name}/{topic.branch}")
+            merge(topic, remote, f"{topic.repo.upstream.name}/{topic.branch}")
         else:
             if not git.contains(remote, local):
-                ref = worktree.session.checkout.rescue(git.tree(local), "The branch before it followed the remote")
-                worktree.warn(f"{topic.branch} was rewritten on the remote. What was here is kept in {ref}.")
-            worktree.move(remote, "follow the remote")
+                ref = topic.session.checkout.rescue(git.tree(local), "The branch before it followed the remote")
+                topic.warn(f"{topic.branch} was rewritten on the remote. What was here is kept in {ref}.")
+            topic.move(remote, "follow the remote")
     git("update-ref", topic.pushed_ref, remote)
 
 
-def push(worktree: Worktree, tries: int = 3) -> str:
+def push(topic: WorkBranch, tries: int = 3) -> str:
     """Push the branch, never by force, and return the commit that the remote then has."""
-    sync(worktree)
+    sync(topic)
     try:
-        return send(worktree.topic, hooks_in(worktree))
+        return send(topic, hooks_in(topic))
     except Moved:
         if tries == 1:
             raise
-        return push(worktree, tries - 1)
+        return push(topic, tries - 1)
 
 
 def send(topic: TopicBranch, hooks_in: Git | None, replacing: str | None = None) -> str:
@@ -73,17 +72,16 @@ def send(topic: TopicBranch, hooks_in: Git | None, replacing: str | None = None)
     return commit
 
 
-def hooks_in(worktree: Worktree) -> Git | None:
+def hooks_in(topic: WorkBranch) -> Git | None:
     """Choose where a pre-push hook runs, if at all: it may run the agent's code, and no push fits in the sandbox."""
-    if worktree.session.config.sandbox.enabled:
+    if topic.session.config.sandbox.enabled:
         return None
-    worktree.set_up_for("pre-push")
-    return worktree.session.checkout.git
+    topic.set_up_for("pre-push")
+    return topic.session.checkout.git
 
 
-def merge(worktree: Worktree, theirs: str, name: str) -> None:
+def merge(topic: WorkBranch, theirs: str, name: str) -> None:
     """Merge a commit in. Conflicts are committed first, so that the rules and the judge see the resolution alone."""
-    topic = worktree.topic
     git = topic.git
     ours = topic.head()
     task = f"{topic.key}-merge-{theirs[:7]}"
@@ -92,10 +90,10 @@ def merge(worktree: Worktree, theirs: str, name: str) -> None:
     merged = merging.merge(git, ours, theirs)
     subject = f"Merge {name} into {topic.branch}"
     if not merged.conflicts:
-        worktree.move(git.commit(merged.tree, [ours, theirs], f"{subject}\n\nRalph-Task: {task}\n", sign=True), subject)
+        topic.move(git.commit(merged.tree, [ours, theirs], f"{subject}\n\nRalph-Task: {task}\n", sign=True), subject)
         return
     log = partial(git, "log", "--max-count=20", "--format=%h %s")
-    text = worktree.render(
+    text = topic.render(
         "issue-merge",
         other=name,
         conflicts=merged.conflicts,
@@ -105,21 +103,21 @@ def merge(worktree: Worktree, theirs: str, name: str) -> None:
     request = CommitRequest(Task(task, f"Resolve the conflict with {name}", text), subject, conflicts=merged.conflicts)
     unresolved = git.commit(merged.tree, [ours, theirs], f"{subject}, unresolved\n")
     topic.state_file("merge", PendingMerge).put(PendingMerge(ours, unresolved, request))
-    _resolve(worktree)
+    _resolve(topic)
 
 
-def _resolve(worktree: Worktree) -> None:
+def _resolve(topic: WorkBranch) -> None:
     """Finish the merge that is under way, if any. One that the agent gives up on is taken back."""
-    note = worktree.topic.state_file("merge", PendingMerge)
+    note = topic.state_file("merge", PendingMerge)
     if not (pending := note.get()):
         return
-    if worktree.topic.tip() == pending.ours:
-        worktree.move(pending.unresolved, "begin a merge")
+    if topic.tip() == pending.ours:
+        topic.move(pending.unresolved, "begin a merge")
     try:
-        worktree.do(pending.request)
+        topic.do(pending.request)
     except Stop as stop:
         if stop.reason == "blocked":
-            worktree.move(pending.ours, "give up a merge")
+            topic.move(pending.ours, "give up a merge")
             note.clear()
         raise
     note.clear()

@@ -7,7 +7,7 @@ from ralph.delivery.forges.model import PullRequest
 from ralph.delivery.forges.reviews import MARK
 from ralph.delivery.topic import TopicBranch
 from ralph.delivery.watching import BuildWatch
-from ralph.delivery.worktree import Worktree
+from ralph.delivery.worktree import WorkBranch
 from ralph.journal.events import RunStarted
 from ralph.report import document
 from ralph.system.repo.directives import disarm
@@ -36,30 +36,28 @@ def require_unfinished(topic: TopicBranch) -> PullRequest | None:
     return pull
 
 
-def publish(worktree: Worktree) -> BuildWatch:
+def publish(topic: WorkBranch) -> BuildWatch:
     """Push, and open the pull request or bring its report up to date. Returns a watch on the pushed commit."""
-    topic = worktree.topic
     pull = require_unfinished(topic)
-    commit = branch.push(worktree)
+    commit = branch.push(topic)
     if pull:
-        describe(worktree, pull)
+        describe(topic, pull)
     else:
         title, opening = topic.heading()
-        body = _with_report(worktree, opening)
+        body = _with_report(topic, opening)
         pull = topic.repo.forge.open_pull(topic.branch, topic.repo.base, disarm(title), body, draft=topic.is_draft)
-        worktree.say(f"Opened {pull.url}")
+        topic.say(f"Opened {pull.url}")
     return BuildWatch.of(pull, commit)
 
 
-def describe(worktree: Worktree, pull: PullRequest) -> None:
-    if (body := _with_report(worktree, pull.body)) != pull.body:
-        worktree.topic.repo.forge.describe_pull(pull.number, body)
+def describe(topic: WorkBranch, pull: PullRequest) -> None:
+    if (body := _with_report(topic, pull.body)) != pull.body:
+        topic.repo.forge.describe_pull(pull.number, body)
 
 
-def _with_report(worktree: Worktree, body: str) -> str:
+def _with_report(topic: WorkBranch, body: str) -> str:
     """Put the report into a pull request's text. Each clone has a section, and what people wrote around them stays."""
-    topic = worktree.topic
-    journal = worktree.session.journal
+    journal = topic.session.journal
     runs = topic.runs(journal)
     own = next((found for found in _SECTION.finditer(body) if journal.latest(RunStarted, run=found[1])), None)
     if own:
@@ -70,7 +68,7 @@ def _with_report(worktree: Worktree, body: str) -> str:
     room = _LONGEST_BODY - len(before + after)
     if not runs or room < _SHORTEST_REPORT:
         return body
-    text = document.markdown(journal, [*runs, worktree.session.run], title=False, limit=room)
+    text = document.markdown(journal, [*runs, topic.session.run], title=False, limit=room)
     for old, new in topic.renamed_commits().items():
         text = text.replace(old[:7], new[:7])
     return f"{before}{MARK}report {runs[0]} -->\n\n{text}\n{_END}{after}"

@@ -6,7 +6,7 @@ import re
 from ralph.delivery import branch
 from ralph.delivery.forges.model import CiCheck
 from ralph.delivery.watching import BuildWatch
-from ralph.delivery.worktree import CommitRequest, Worktree
+from ralph.delivery.worktree import CommitRequest, WorkBranch
 from ralph.plans import Task
 from ralph.system.repo.directives import disarm
 from ralph.text import clip, one_line, printable
@@ -25,11 +25,10 @@ _TROUBLE = re.compile(
 )
 
 
-def repair(worktree: Worktree, watch: BuildWatch) -> None:
+def repair(topic: WorkBranch, watch: BuildWatch) -> None:
     """Answer a watch that is `repairable` with a commit. Nothing happens if the branch has moved on since."""
-    topic = worktree.topic
     commit = watch.commit
-    branch.sync(worktree)
+    branch.sync(topic)
     if topic.tip() != commit:
         return
     kinds = [each.task.removeprefix(topic.key) for each in topic.commits()]
@@ -37,7 +36,7 @@ def repair(worktree: Worktree, watch: BuildWatch) -> None:
         if kinds[0].startswith("-rerun-"):
             raise topic.ending("broken_again", pull=watch)
         message = f"ci: run the build again\n\nRalph-Task: {topic.key}-rerun-{commit[:7]}\n"
-        worktree.move(topic.git.commit(f"{commit}^{{tree}}", [commit], message, sign=True), "run the build again")
+        topic.move(topic.git.commit(f"{commit}^{{tree}}", [commit], message, sign=True), "run the build again")
         return
     # Fixes and merges count since the implementation, the last feedback or a person's commit. A dot marks a part.
     repairs = itertools.takewhile(lambda kind: kind.startswith(("-ci-", "-merge-", "-rerun-")), kinds)
@@ -48,14 +47,13 @@ def repair(worktree: Worktree, watch: BuildWatch) -> None:
     pull = topic.repo.forge.pull(watch.pull)
     base = topic.fetch_base(pull.base)
     if watch.state == "conflict":
-        branch.merge(worktree, base, pull.base)
+        branch.merge(topic, base, pull.base)
     # If none is red any more, someone has started them again.
     elif red := [check for check in topic.repo.builds.checks(pull, commit) if check.state == "failed"]:
-        _fix(worktree, red, commit, base, number=fixes + 1)
+        _fix(topic, red, commit, base, number=fixes + 1)
 
 
-def _fix(worktree: Worktree, red: list[CiCheck], commit: str, base: str, number: int) -> None:
-    topic = worktree.topic
+def _fix(topic: WorkBranch, red: list[CiCheck], commit: str, base: str, number: int) -> None:
     shown = red[:_MOST_CHECKS]
     failures = []
     in_full = []
@@ -72,11 +70,11 @@ def _fix(worktree: Worktree, red: list[CiCheck], commit: str, base: str, number:
             {"name": one_line(check.name), "step": one_line(failure.step), "text": text, "logged": is_logged}
         )
     file = f"tmp/{topic.key}_failure_details_{number}_{number}.txt"
-    worktree.lend(file, "\n\n".join(in_full) + "\n")
-    worktree.say(f"Fix {number} of {topic.ci.max_fixes}. The details are in {worktree.session.folder / file}")
+    topic.lend(file, "\n\n".join(in_full) + "\n")
+    topic.say(f"Fix {number} of {topic.ci.max_fixes}. The details are in {topic.session.folder / file}")
     for reason in withheld - {""}:
-        worktree.warn(f"The agent gets no log. {reason}")
-    text = worktree.render(
+        topic.warn(f"The agent gets no log. {reason}")
+    text = topic.render(
         "issue-ci",
         failures=failures,
         more=len(red) - len(shown),
@@ -85,7 +83,7 @@ def _fix(worktree: Worktree, red: list[CiCheck], commit: str, base: str, number:
         **topic.background(),
     )
     task = Task(f"{topic.key}-ci-{commit[:7]}", "Make CI pass", text)
-    worktree.do(CommitRequest(task, f"fix(ci): make {disarm(one_line(red[0].name, 50))} pass"))
+    topic.do(CommitRequest(task, f"fix(ci): make {disarm(one_line(red[0].name, 50))} pass"))
 
 
 def excerpt(log: str, room: int) -> str:

@@ -39,6 +39,7 @@ class TopicBranch(ABC):
     KIND: str  # as `endings.toml` calls it
     name: str  # the words by which a command knows it
     resume: str  # the command that goes on after a stop
+    plan_path = ""  # where the branch holds the plan for it, if it may have one
     is_draft = False  # its pull request begins as a draft
 
     def __init__(
@@ -71,7 +72,9 @@ class TopicBranch(ABC):
 
     def background(self) -> dict[str, str]:
         """Tell a prompt where the branch's purpose is written down."""
-        return {"plan": "", "work": ""}
+        planned = self.git.resolve(f"{self.ref}:{self.plan_path}")
+        work = self.landed(self.key)
+        return {"plan": self.plan_path if planned else "", "work": work.id[:12] if work else ""}
 
     def runs(self, journal: Journal) -> list[str]:
         """List this journal's runs that the pull request reports on, oldest first."""

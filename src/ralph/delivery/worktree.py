@@ -1,14 +1,12 @@
-"""A topic branch's worktree with a session in it. As in a loop, agents work in private workspaces beside it."""
+"""Making commits on a topic branch, in its worktree. As in a loop, agents work in private workspaces beside that."""
 
 import contextlib
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -31,8 +29,6 @@ from ralph.workspace.supplies import Supplies
 
 _CHECK_SECONDS = 1
 _LFS_HOOK = re.compile(r'#!.*\ncommand -v git-lfs .*\ngit lfs [\w-]+ "\$@"\s*')
-B = TypeVar("B", bound=TopicBranch)
-B_co = TypeVar("B_co", bound=TopicBranch, covariant=True)
 
 
 class CommitRequest(Struct, frozen=True):
@@ -44,18 +40,36 @@ class CommitRequest(Struct, frozen=True):
     conflicts: tuple[str, ...] = ()  # if any, the tip is a merge with these files unresolved, and is replaced
 
 
-@dataclass
-class TopicWorktree(Generic[B_co]):
-    topic: B_co
+class WorkBranch(TopicBranch):
+    """A topic branch that the engine works on. It has a `session` for as long as it is `opened`."""
+
     session: Session
-    after_attempt: Callable[[str, Draft], None] = lambda *_: None  # gets the task's id too
-    begun_elsewhere: dict[str, Draft] = field(default_factory=dict)  # by task; it counts if this machine has none
+    after_attempt: Callable[[str, Draft], None] = staticmethod(lambda *_: None)  # gets the task's id too
+    begun_elsewhere: Mapping[str, Draft] = {}  # by task; it counts if this machine has none
+
+    @contextlib.contextmanager
+    def opened(self, opener: Callable[..., AbstractContextManager[Session]]) -> Iterator[None]:
+        """Open the worktree, and make it if need be. `opener` is `open_session` with command, flags and listeners."""
+        with (
+            self.claimed(),
+            opener(
+                fresh=self._make_worktree(),
+                folder=self.session_folder,
+                origin=self.project,
+                defaults=self.repo.defaults,
+                resume_command=self.resume,
+            ) as self.session,
+        ):
+            if self.session.checkout.git.branch() != self.branch:
+                raise RalphError(f"The worktree {self.own_folder} has left {self.branch}.", "Switch back to it there.")
+            self.session.start()
+            yield
 
     def do(self, request: CommitRequest) -> Commit:
         """Take a request to a verified commit, unless the branch has it already. Raises `Stop` if it gets none."""
         session = self.session
         task = request.task
-        if done := self.topic.landed(task.id):
+        if done := self.landed(task.id):
             return done
         source = TaskList(
             [task],
@@ -66,7 +80,7 @@ class TopicWorktree(Generic[B_co]):
         options = engine.Options(
             session.config.loop.max_iterations or engine.Options.limit,
             workspace=session.config.loop.workspace,
-            local_gates=self.topic.ci.local_gates,
+            local_gates=self.ci.local_gates,
             after_attempt=partial(self.after_attempt, task.id),
         )
         for path in request.files.keys() - session.checkout.tracked():
@@ -74,7 +88,7 @@ class TopicWorktree(Generic[B_co]):
         self.set_up_for("prepare-commit-msg", "commit-msg", "post-commit")  # pre-commit runs in the workspace
         self._seed(request, source.draft_key(task))
         stop = engine.work(session, source, options)
-        if done := self.topic.landed(task.id):
+        if done := self.landed(task.id):
             return done
         raise stop if stop.reason != "complete" else Stop("limit", f"The commit of {task.id} has left the branch.")
 
@@ -90,7 +104,7 @@ class TopicWorktree(Generic[B_co]):
         git = self.session.checkout.git
         folder = Path(hook_files.record(git).folder)
         if any(_runs_something(folder / name) or git.configured_hooks(name) for name in hooks):
-            self._supplies.furnish(self.session.checkout, git.tree(self.topic.ref))
+            self._supplies.furnish(self.session.checkout, git.tree(self.ref))
 
     def lend(self, path: str, text: str) -> None:
         """Write a file that git ignores, and have the agent's workspace get it too."""
@@ -100,7 +114,7 @@ class TopicWorktree(Generic[B_co]):
 
     @property
     def _supplies(self) -> Supplies:
-        return self.session.trees(local_gates=self.topic.ci.local_gates).supplies
+        return self.session.trees(local_gates=self.ci.local_gates).supplies
 
     def render(self, template: str, **values: object) -> str:
         return prompts.render(self.session.folder, template, **values).strip()
@@ -125,8 +139,23 @@ class TopicWorktree(Generic[B_co]):
             tip = main.settle()
             main.drafts.save(replace(begun or Draft(key, tip, tip.tree), key=key, conflicts=request.conflicts))
 
-
-Worktree = TopicWorktree[TopicBranch]
+    def _make_worktree(self) -> bool:
+        """Make the worktree unless it is there, and tell whether it is new."""
+        making = self.state_file("making", bool)
+        self.require_free()
+        base = self.fetch_base()
+        if self.has_worktree and not making.get():
+            return False
+        # Better to fail now than once the work is paid for.
+        self.repo.upstream.rehearse_push(base, self.ref)
+        merging.merge(self.git, base, base)
+        making.put(True)
+        if not self.tip():
+            self.state_file("made", bool).put(True)
+        worktrees.remove(self.git, self.own_folder)
+        worktrees.add(self.git, self.own_folder, self.tip() or self.fetch() or base, self.branch)
+        making.clear()
+        return True
 
 
 def _runs_something(hook: Path) -> bool:
@@ -135,44 +164,3 @@ def _runs_something(hook: Path) -> bool:
     if script.rstrip().endswith('/h"'):  # husky's stub, which runs the user's script of that name if there is one
         return hook.parent.with_name(hook.name).exists()
     return bool(script) and not (hook.parent.name == "hooks" and _LFS_HOOK.fullmatch(script))
-
-
-@contextlib.contextmanager
-def open_worktree(topic: B, opener: Callable[..., AbstractContextManager[Session]]) -> Iterator[TopicWorktree[B]]:
-    """Open the worktree, and make it if need be. `opener` is `open_session` with command, flags and listeners."""
-    with topic.claimed():
-        is_new = _make_worktree(topic)
-        with opener(
-            folder=topic.session_folder,
-            origin=topic.project,
-            defaults=topic.repo.defaults,
-            fresh=is_new,
-            resume_command=topic.resume,
-        ) as session:
-            if session.checkout.git.branch() != topic.branch:
-                raise RalphError(
-                    f"The worktree {topic.own_folder} has left {topic.branch}.", "Switch back to it there."
-                )
-            session.start()
-            yield TopicWorktree(topic, session)
-
-
-def _make_worktree(topic: TopicBranch) -> bool:
-    """Make the worktree unless it is there, and tell whether it is new."""
-    git = topic.git
-    folder = topic.own_folder
-    making = topic.state_file("making", bool)
-    topic.require_free()
-    base = topic.fetch_base()
-    if topic.has_worktree and not making.get():
-        return False
-    # Better to fail now than once the work is paid for.
-    topic.repo.upstream.rehearse_push(base, topic.ref)
-    merging.merge(git, base, base)
-    making.put(True)
-    if not topic.tip():
-        topic.state_file("made", bool).put(True)
-    worktrees.remove(git, folder)
-    worktrees.add(git, folder, topic.tip() or topic.fetch() or base, topic.branch)
-    making.clear()
-    return True

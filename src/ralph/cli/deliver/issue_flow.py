@@ -18,9 +18,8 @@ from ralph.delivery import flow, removal, setup
 from ralph.delivery.forges.http import Wait
 from ralph.delivery.hosted_repo import HostedRepo
 from ralph.delivery.issues import steps
-from ralph.delivery.issues.issue_branch import IssueBranch, IssueWorktree, Objective
-from ralph.delivery.topic import TopicBranch
-from ralph.delivery.worktree import TopicWorktree, open_worktree
+from ralph.delivery.issues.issue_branch import IssueBranch, Objective
+from ralph.delivery.worktree import WorkBranch
 from ralph.errors import RalphError
 from ralph.journal.events import Event, Notice
 from ralph.run.session.stop import Stop
@@ -30,7 +29,7 @@ from ralph.views import style
 from ralph.views.style import PASS, WARN, dim, echo
 
 _LONGEST_MESSAGE = 100_000
-B = TypeVar("B", bound=TopicBranch)
+B = TypeVar("B", bound=WorkBranch)
 
 
 def open_repo(*, set_up: bool = True, **ci: object) -> HostedRepo:
@@ -66,24 +65,24 @@ def show_notice(event: Event) -> None:
         echo(WARN if event.level == "warning" else PASS, event.text)
 
 
-def work(topic: B, command: str, what: Callable[[TopicWorktree[B]], Stop]) -> int:
+def work(topic: B, command: str, what: Callable[[B], Stop]) -> int:
     """Run some steps in the branch's worktree, and return the exit code."""
-    with open_worktree(topic, functools.partial(running.session, command)) as worktree:
-        topic.repo.wait = _waiter(worktree.warn, worktree.sleep)
-        worktree.say(f"The worktree is {worktree.session.folder}")
+    with topic.opened(functools.partial(running.session, command)):
+        topic.repo.wait = _waiter(topic.warn, topic.sleep)
+        topic.say(f"The worktree is {topic.session.folder}")
         try:
-            stop = what(worktree)
+            stop = what(topic)
         except Stop as raised:
             stop = raised
-        return flow.finish(worktree, stop).exit_code
+        return flow.finish(topic, stop).exit_code
 
 
-def execute(worktree: IssueWorktree) -> Stop:
-    approved = worktree.topic.state_file("approved", bool)
+def execute(topic: IssueBranch) -> Stop:
+    approved = topic.state_file("approved", bool)
     approved.put(True)
-    worktree.session.resume_command = worktree.topic.resume
-    steps.implement(worktree, worktree.topic.plan())
-    stop = flow.see_through(worktree)
+    topic.session.resume_command = topic.resume
+    steps.implement(topic, topic.plan())
+    stop = flow.see_through(topic)
     if stop.reason == "complete":
         approved.clear()
     return stop
@@ -105,7 +104,7 @@ def plan(issue: str, *, yes: bool) -> int:
         raise RalphError("Your checkout has uncommitted changes.", "Commit and push them, or go on with `--yes`.")
     approved.put(False)
     try:
-        return work(topic, "plan", lambda worktree: _plan(worktree, wanted, yes=yes))
+        return work(topic, "plan", functools.partial(_plan, wanted=wanted, yes=yes))
     finally:
         if approved.get() is False:
             with contextlib.suppress(RalphError):
@@ -133,17 +132,16 @@ def read_message(question: str) -> str:
     return text.removeprefix("\ufeff").strip()
 
 
-def _plan(worktree: IssueWorktree, wanted: Objective, *, yes: bool) -> Stop:
-    topic = worktree.topic
-    worktree.session.resume_command = f"ralph plan {topic.name}"
+def _plan(topic: IssueBranch, wanted: Objective, *, yes: bool) -> Stop:
+    topic.session.resume_command = f"ralph plan {topic.name}"
     if wanted.unheard:
-        worktree.warn(f"Left out: {plural(wanted.unheard, 'comment')} by people without write access.")
+        topic.warn(f"Left out: {plural(wanted.unheard, 'comment')} by people without write access.")
     if topic.plan():
-        worktree.say(f"{topic.plan_path} is there from before. Delete it to plan from scratch.")
+        topic.say(f"{topic.plan_path} is there from before. Delete it to plan from scratch.")
     else:
-        worktree.say(f"Planning: {wanted.title}")
-        steps.draft_plan(worktree, wanted)
-        worktree.say(f"The plan is in {topic.plan_path}")
+        topic.say(f"Planning: {wanted.title}")
+        steps.draft_plan(topic, wanted)
+        topic.say(f"The plan is in {topic.plan_path}")
     while not yes:
         with running.suspended():
             style.show([(), *((dim("│ "), line) for line in topic.plan().splitlines()), ()])
@@ -153,12 +151,12 @@ def _plan(worktree: IssueWorktree, wanted: Objective, *, yes: bool) -> Stop:
                 process.attach(["/bin/sh", "-c", f"{editor} {shlex.quote(str(topic.plan_file))}"], topic.repo.root)
             answers = read_message("Your answers and wishes:") if choice == "a" else ""
         if answers:
-            steps.draft_plan(worktree, wanted, answers)
+            steps.draft_plan(topic, wanted, answers)
         if choice == "y":
             break
         if not choice:
             return topic.ending("unapproved")
-    return execute(worktree)
+    return execute(topic)
 
 
 def _choose(question: str, letters: str) -> str:

@@ -11,7 +11,6 @@ from ralph.delivery import flow, removal
 from ralph.delivery.pr import proposal
 from ralph.delivery.pr.plan_branch import PlanBranch
 from ralph.delivery.pr.proposal import BranchProposal
-from ralph.delivery.worktree import Worktree
 from ralph.journal.events import RunStopped
 from ralph.run.session.stop import Stop
 from ralph.system.repo import merging
@@ -119,19 +118,14 @@ def _without_pull(proposed: BranchProposal, *, push: bool) -> Stop:
 
 def _follow(topic: PlanBranch, remote: str | None) -> int:
     """Push and follow CI in a worktree, which stays only if work is unfinished in it."""
-    unfinished = True
 
-    def follow(worktree: Worktree) -> Stop:
-        nonlocal unfinished
-        try:
-            if remote and not topic.git.contains(topic.ref, remote):  # it was made anew
-                flow.patiently(worktree, lambda _: pushing.send(topic, pushing.hooks_in(worktree), replacing=remote))
-            return flow.see_through(worktree)
-        finally:
-            unfinished = bool(worktree.session.main.drafts.all())
+    def follow(topic: PlanBranch) -> Stop:
+        if remote and not topic.git.contains(topic.ref, remote):  # it was made anew
+            flow.patiently(topic, lambda _: pushing.send(topic, pushing.hooks_in(topic), replacing=remote))
+        return flow.see_through(topic)
 
     code = issue_flow.work(topic, "pr", follow)
-    if not unfinished:
+    if not topic.session.main.drafts.all():
         with topic.claimed():
             removal.remove_worktree(topic, issue_flow.show_notice)
     return code

@@ -9,8 +9,7 @@ from msgspec import Struct
 from ralph.config.delivery import FOLDER, IDENTIFIER
 from ralph.delivery.forges import custom, reviews
 from ralph.delivery.hosted_repo import HostedRepo
-from ralph.delivery.topic import TopicBranch
-from ralph.delivery.worktree import TopicWorktree
+from ralph.delivery.worktree import WorkBranch
 from ralph.errors import RalphError
 from ralph.report.markup import code
 from ralph.run.branch import check_name
@@ -29,7 +28,7 @@ class Objective(Struct, frozen=True):
     unheard: int = 0  # comments by people without write access
 
 
-class IssueBranch(TopicBranch):
+class IssueBranch(WorkBranch):
     """The branch for one issue.
 
     `name` is what the user typed: an issue's number, any other id, or the path of a Markdown file. `options` are those
@@ -60,11 +59,6 @@ class IssueBranch(TopicBranch):
         # The number of an objective from elsewhere would close some other issue.
         opening = f"Fixes #{self.id}" if self.is_on_forge else f"Implements {code(self.id)}"
         return self.objective(may_be_closed=True).title, opening
-
-    def background(self) -> dict[str, str]:
-        planned = self.git.resolve(f"{self.ref}:{self.plan_path}")
-        work = self.landed(self.key)
-        return {"plan": self.plan_path if planned else "", "work": work.id[:12] if work else ""}
 
     def plan(self) -> str:
         """Read the plan as the user left it. It is empty if there is none."""
@@ -97,9 +91,6 @@ class IssueBranch(TopicBranch):
             files.set_aside(file, "backup")
         files.write(file, text)
         return Objective(title, text, len(comments) - len(heard))
-
-
-IssueWorktree = TopicWorktree[IssueBranch]
 
 
 def read_objective(file: Path) -> Objective:

@@ -14,8 +14,8 @@ from ralph.delivery.commits import digest
 from ralph.delivery.flow import patiently, see_through
 from ralph.delivery.forges import reviews
 from ralph.delivery.forges.model import PullRequest, Thread
-from ralph.delivery.issues.issue_branch import IssueWorktree, Objective
-from ralph.delivery.worktree import CommitRequest, Worktree
+from ralph.delivery.issues.issue_branch import IssueBranch, Objective
+from ralph.delivery.worktree import CommitRequest, WorkBranch
 from ralph.plans import Task
 from ralph.report.markup import prose
 from ralph.run.session.stop import Stop
@@ -27,14 +27,13 @@ _LONGEST_THREAD = 30_000
 _DECLINED = "Ralph left this as it is: "
 
 
-def draft_plan(worktree: IssueWorktree, objective: Objective, answers: str = "") -> str:
+def draft_plan(topic: IssueBranch, objective: Objective, answers: str = "") -> str:
     """Have the agent write the plan, and save it. With `answers`, it revises the one that is there."""
-    topic = worktree.topic
-    prompt = worktree.render("issue-plan", objective=objective.text, earlier=answers and topic.plan(), answers=answers)
-    with throwaway(worktree.session.checkout, topic.git.tree(topic.ref), topic.head()) as copy:
+    prompt = topic.render("issue-plan", objective=objective.text, earlier=answers and topic.plan(), answers=answers)
+    with throwaway(topic.session.checkout, topic.git.tree(topic.ref), topic.head()) as copy:
         file = copy.root / topic.plan_path
         file.unlink(missing_ok=True)  # the branch may hold an earlier plan
-        plan = asking.ask(worktree.session, prompt, partial(_plan_in, file), copy=copy.root)
+        plan = asking.ask(topic.session, prompt, partial(_plan_in, file), copy=copy.root)
     if replaced := files.read(topic.plan_file):  # it may hold the user's edits
         files.write(topic.state_folder / "previous-plan.md", replaced)
     files.write(topic.plan_file, plan)
@@ -47,65 +46,62 @@ def _plan_in(file: Path, reply: str) -> str:
     return f"{text}\n" if text else asking.document(reply, "plan")
 
 
-def implement(worktree: IssueWorktree, plan: str) -> None:
+def implement(topic: IssueBranch, plan: str) -> None:
     """Commit the work, and with it the plan if there is one."""
-    topic = worktree.topic
     plan = printable(plan)
     pull = pulls.require_unfinished(topic)
-    branch.sync(worktree)
+    branch.sync(topic)
     squashed = pull and reviews.MARK in pull.body and topic.commits()  # by someone, and the trailers with it
     if not (topic.landed(topic.key) or squashed):
         wanted = topic.objective()
-        task = Task(topic.key, wanted.title, worktree.render("issue", objective=wanted.text, plan=plan))
-        subject = worktree.session.config.loop.commit_subject.replace("{id}", task.id).replace("{title}", task.title)
-        worktree.do(CommitRequest(task, subject, {topic.plan_path: plan.encode()} if plan else {}))
+        task = Task(topic.key, wanted.title, topic.render("issue", objective=wanted.text, plan=plan))
+        subject = topic.session.config.loop.commit_subject.replace("{id}", task.id).replace("{title}", task.title)
+        topic.do(CommitRequest(task, subject, {topic.plan_path: plan.encode()} if plan else {}))
     if set(topic.changed(f"{topic.base_ref}...{topic.ref}")) <= {topic.plan_path}:
         raise topic.ending("unchanged", summary=topic.commits()[0].summary)
 
 
-def revise(worktree: IssueWorktree, message: str, since: str) -> None:
+def revise(topic: IssueBranch, message: str, since: str) -> None:
     """Work in the user's own words. `since` is the commit that they are about."""
-    branch.sync(worktree)
-    worktree.do(_feedback(worktree, digest(since, message), one_line(message, 60), message))
+    branch.sync(topic)
+    topic.do(_feedback(topic, digest(since, message), one_line(message, 60), message))
 
 
-def answer_threads(worktree: Worktree, number: int) -> list[bool]:
+def answer_threads(topic: WorkBranch, number: int) -> list[bool]:
     """Give each open thread of a pull request a commit and a reply. Tells of each whether the agent declined it."""
-    forge = worktree.topic.repo.forge
-    branch.sync(worktree)
-    replies = [(thread, _address(worktree, thread)) for thread in reviews.unanswered(forge, number)]
+    forge = topic.repo.forge
+    branch.sync(topic)
+    replies = [(thread, _address(topic, thread)) for thread in reviews.unanswered(forge, number)]
     if replies:
-        pulls.publish(worktree)  # before any reply names a commit
-        worktree.say(f"Answering {plural(len(replies), 'review thread')}.")
+        pulls.publish(topic)  # before any reply names a commit
+        topic.say(f"Answering {plural(len(replies), 'review thread')}.")
     for thread, reply in replies:
         reviews.answer(forge, number, thread, reply)
     return [reply.startswith(_DECLINED) for _, reply in replies]
 
 
-def _address(worktree: Worktree, thread: Thread) -> str:
+def _address(topic: WorkBranch, thread: Thread) -> str:
     """Have the agent work on a thread, and give the reply to it."""
     conversation = clip("\n\n".join(f"{c.author}: {c.body}" for c in thread.comments), _LONGEST_THREAD)
     place = one_line(f"{thread.path}:{thread.line}" if thread.line else thread.path) or "the whole pull request"
     asked = digest(*reviews.open_comments(thread))
     # A title is shown as Ralph's own words, so a reviewer's stay out of it.
-    request = _feedback(worktree, asked, f"Address the review of {place}", conversation, place)
+    request = _feedback(topic, asked, f"Address the review of {place}", conversation, place)
     try:
-        commit = worktree.do(request)
+        commit = topic.do(request)
     except Stop as stop:
         if stop.reason != "blocked":
             raise
-        reason = worktree.session.history.blocked[request.task.id].reason
+        reason = topic.session.history.blocked[request.task.id].reason
         return _DECLINED + prose(reason, 1500)
-    is_empty = commit.tree == worktree.topic.git.tree(commit.parents[0])
+    is_empty = commit.tree == topic.git.tree(commit.parents[0])
     outcome = "No change is needed" if is_empty else f"Addressed in {commit.id}"
     return f"{outcome}: {prose(commit.summary, 1500)}"
 
 
-def _feedback(worktree: Worktree, name: str, title: str, text: str, place: str = "") -> CommitRequest:
-    description = worktree.render(
-        "issue-feedback", feedback=printable(text), place=place, **worktree.topic.background()
-    )
-    return CommitRequest(Task(f"{worktree.topic.key}-feedback-{name[:7]}", title, description), f"fix(review): {title}")
+def _feedback(topic: WorkBranch, name: str, title: str, text: str, place: str = "") -> CommitRequest:
+    description = topic.render("issue-feedback", feedback=printable(text), place=place, **topic.background())
+    return CommitRequest(Task(f"{topic.key}-feedback-{name[:7]}", title, description), f"fix(review): {title}")
 
 
 class PendingFeedback(Struct, frozen=True):
@@ -115,26 +111,25 @@ class PendingFeedback(Struct, frozen=True):
     since: str
 
 
-def take_feedback(worktree: IssueWorktree, pull: PullRequest, message: str, *, threads: bool) -> Stop:
+def take_feedback(topic: IssueBranch, pull: PullRequest, message: str, *, threads: bool) -> Stop:
     """Work in the message, the review threads or both, and follow CI. With no message, one that was cut off goes on."""
-    topic = worktree.topic
     note = topic.state_file("feedback", PendingFeedback)
-    worktree.session.resume_command = f"ralph feedback {topic.name}{' --from-pr' if threads else ''}"
+    topic.session.resume_command = f"ralph feedback {topic.name}{' --from-pr' if threads else ''}"
     earlier = note.get()
     if message and not (earlier and earlier.message == message):
         note.put(PendingFeedback(message, pull.head))
     if given := note.get():
         try:
-            revise(worktree, given.message, given.since)
+            revise(topic, given.message, given.since)
         except Stop as stop:
             if stop.reason == "blocked":
                 note.clear()
             raise
-    declined = patiently(worktree, partial(answer_threads, number=pull.number)) if threads else []
+    declined = patiently(topic, partial(answer_threads, number=pull.number)) if threads else []
     if threads and not declined:
-        worktree.say("No review thread by someone with write access waits for an answer.")
-    worktree.session.resume_command = topic.resume
-    outcome = see_through(worktree)
+        topic.say("No review thread by someone with write access waits for an answer.")
+    topic.session.resume_command = topic.resume
+    outcome = see_through(topic)
     note.clear()
     if any(declined) and outcome.reason == "complete":
         return topic.ending("declined", outcome=outcome, threads=plural(sum(declined), "review thread"))

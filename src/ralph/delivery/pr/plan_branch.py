@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ralph.delivery.hosted_repo import HostedRepo
-from ralph.delivery.topic import TopicBranch
+from ralph.delivery.worktree import WorkBranch
 from ralph.journal.store import Journal
 from ralph.run.branch import check_name
 from ralph.system import files
@@ -39,7 +39,7 @@ class BranchRecord(Struct, frozen=True):
         return tuple(dict.fromkeys([*self.earlier, *(each.commit for each in self.made if each.commit)]))
 
 
-class PlanBranch(TopicBranch):
+class PlanBranch(WorkBranch):
     """The branch that `ralph pr` makes of a plan's work.
 
     `project` is the project's folder in the repository, and `arguments` are those that `ralph pr` goes on with.

@@ -13,7 +13,7 @@ from msgspec import Struct, field
 
 from ralph.delivery import removal
 from ralph.delivery.hosted_repo import HostedRepo
-from ralph.delivery.issues.issue_branch import IssueBranch, IssueWorktree
+from ralph.delivery.issues.issue_branch import IssueBranch
 from ralph.delivery.queue.ledger import Entries, Ledger
 from ralph.delivery.upstream import Moved
 from ralph.errors import RalphError
@@ -81,17 +81,17 @@ def work_ref(topic: IssueBranch) -> SideRef[SharedAttempt]:
     return SideRef(topic.repo, f"refs/ralph/fleet/work/{topic.slug}", f"{topic.refs}/work", SharedAttempt)
 
 
-def take_over(worktree: IssueWorktree) -> None:
+def take_over(topic: IssueBranch) -> None:
     """Go on from the newest attempt of any machine, and pass each further one on."""
-    ref = work_ref(worktree.topic)
+    ref = work_ref(topic)
     known = ref.commit
     attempt = ref.fetch()
     if attempt:
-        worktree.begun_elsewhere[attempt.task] = attempt.draft
+        topic.begun_elsewhere = {attempt.task: attempt.draft}
         if ref.commit != known:
-            _make_way(worktree, attempt.draft.base.commit)
-            worktree.say("Taking over an attempt from another machine.")
-    worktree.after_attempt = partial(_pass_on, worktree, ref)
+            _make_way(topic, attempt.draft.base.commit)
+            topic.say("Taking over an attempt from another machine.")
+    topic.after_attempt = partial(_pass_on, topic, ref)
 
 
 def release(topic: IssueBranch, emit: Emit, *, finished: bool) -> None:
@@ -111,21 +111,20 @@ def release(topic: IssueBranch, emit: Emit, *, finished: bool) -> None:
             topic.git("update-ref", "-d", topic.pushed_ref)
 
 
-def _make_way(worktree: IssueWorktree, base: str) -> None:
+def _make_way(topic: IssueBranch, base: str) -> None:
     """Set this machine's older drafts aside. The other's may build on verified commits that are not pushed yet."""
-    topic = worktree.topic
-    start.start_over(worktree.session)
+    start.start_over(topic.session)
     commits = topic.commits(base)
     verified = commits and commits[0].task  # an unresolved merge has no task
     if verified and (not topic.commits() or topic.git.contains(base, topic.ref)):
-        worktree.move(base, "take over from another machine")
+        topic.move(base, "take over from another machine")
 
 
-def _pass_on(worktree: IssueWorktree, ref: SideRef[SharedAttempt], task: str, draft: Draft) -> None:
+def _pass_on(topic: IssueBranch, ref: SideRef[SharedAttempt], task: str, draft: Draft) -> None:
     """Push an attempt. It is not verified yet, so this is the only check between a secret and the remote."""
-    checkout = worktree.session.checkout
-    if any(secrets.check(checkout, diff.edits(checkout, draft.base.tree, draft.tree), worktree.session.config.rules)):
-        worktree.warn("This attempt stays on this machine, because it may hold a secret.")
+    checkout = topic.session.checkout
+    if any(secrets.check(checkout, diff.edits(checkout, draft.base.tree, draft.tree), topic.session.config.rules)):
+        topic.warn("This attempt stays on this machine, because it may hold a secret.")
         return
     said = draft.said if draft.said and draft.said.claim != "blocked" else None  # or a retry would end at once
     attempt = SharedAttempt(task, Draft("", draft.base, draft.tree, said=said, notes=draft.notes))
@@ -134,4 +133,4 @@ def _pass_on(worktree: IssueWorktree, ref: SideRef[SharedAttempt], task: str, dr
     except Moved:
         raise
     except RalphError as error:
-        worktree.warn(f"This attempt stays on this machine. {error.cause}")
+        topic.warn(f"This attempt stays on this machine. {error.cause}")

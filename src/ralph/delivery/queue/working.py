@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ralph.delivery import flow, pulls, repair
 from ralph.delivery.forges.http import Unavailable
 from ralph.delivery.issues import steps
-from ralph.delivery.issues.issue_branch import IssueBranch, IssueWorktree
+from ralph.delivery.issues.issue_branch import IssueBranch
 from ralph.delivery.queue import handover
 from ralph.delivery.queue.comments import IssueComments, post_plan
 from ralph.delivery.queue.context import QueueContext
@@ -20,7 +20,6 @@ from ralph.delivery.queue.ledger import DayIsSpent
 from ralph.delivery.queue.looking import look, read_issue, taken, withdrawn, wording
 from ralph.delivery.upstream import Moved
 from ralph.delivery.watching import BuildWatch
-from ralph.delivery.worktree import open_worktree
 from ralph.errors import RalphError, explain
 from ralph.journal.events import CallEnded, Event
 from ralph.run.session.opening import open_session
@@ -79,11 +78,11 @@ def _attempt(context: QueueContext, state: IssueState, topic: IssueBranch, turn:
         state = context.tell(replace(state, detail="", held=False))
         if not state.watch and (why := taken(topic)):
             raise Stop("blocked", why)
-        with open_worktree(topic, opener) as worktree:
-            worktree.session.caller.check_shared_budget = partial(context.ledger.check, state.issue)
+        with topic.opened(opener):
+            topic.session.caller.check_shared_budget = partial(context.ledger.check, state.issue)
             if context.shared:
-                handover.take_over(worktree)
-            return _step(context, state, worktree)
+                handover.take_over(topic)
+            return _step(context, state, topic)
     except DayIsSpent as stop:
         return replace(state, detail=stop.why, held=True)
     except (Unavailable, Moved) as error:
@@ -105,8 +104,7 @@ def _give_up(context: QueueContext, state: IssueState, kind: str, why: str) -> I
     return context.fail(state, kind, why)
 
 
-def _step(context: QueueContext, state: IssueState, worktree: IssueWorktree) -> IssueState:
-    topic = worktree.topic
+def _step(context: QueueContext, state: IssueState, topic: IssueBranch) -> IssueState:
     forge = context.repo.forge
     comments = IssueComments(forge, state.issue)
     posted, plan = comments.plan()
@@ -114,24 +112,24 @@ def _step(context: QueueContext, state: IssueState, worktree: IssueWorktree) -> 
         if wishes := plan and "\n\n".join(comments.wishes(posted).values()):
             files.write(topic.plan_file, plan)
         if wishes or not plan:
-            plan = steps.draft_plan(worktree, topic.objective(), wishes)
+            plan = steps.draft_plan(topic, topic.objective(), wishes)
             post_plan(forge, state, plan, context.settings.approval_label)
-        worktree.session.finish(Stop("planned", "The plan is on the issue."))
+        topic.session.finish(Stop("planned", "The plan is on the issue."))
         return state.to("approval")
     if not state.watch:
-        steps.implement(worktree, plan)
+        steps.implement(topic, plan)
         if why := taken(topic):  # someone may have pushed meanwhile
             raise Stop("blocked", why)
     elif state.stage == "repairing":
-        repair.repair(worktree, state.watch)
+        repair.repair(topic, state.watch)
     else:
         for comment, text in comments.wishes(state.heard).items():
-            steps.revise(worktree, text, comment)
-        steps.answer_threads(worktree, state.watch.pull)
+            steps.revise(topic, text, comment)
+        steps.answer_threads(topic, state.watch.pull)
         state = replace(state, heard=comments.latest)
-    watch = pulls.publish(worktree)
+    watch = pulls.publish(topic)
     why = f"{watch.commit[:7]} is pushed. The issue's status comment has CI's verdict."
-    flow.finish(worktree, Stop("complete", why))
+    flow.finish(topic, Stop("complete", why))
     return state.to("ci", watch=watch)
 
 
