@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -11,7 +12,6 @@ from ralph.config.delivery import Ci
 from ralph.delivery.commits import digest
 from ralph.delivery.forges.http import Refused, Unavailable
 from ralph.delivery.forges.model import CiCheck, PullRequest, Pushed, expecting, matches
-from ralph.delivery.forges.services import CheckState
 from ralph.delivery.topic import TopicBranch
 from ralph.errors import RalphError
 from ralph.journal.figures import duration
@@ -20,6 +20,8 @@ from ralph.system.repo import merging
 from ralph.text import listing, one_line, plural
 
 _CI_FILES = (".github/workflows", ".gitea/workflows", ".forgejo/workflows", ".gitlab-ci.yml")
+# The first of these that a check has decides. A blocked one leads, since other jobs fail for want of it.
+_PRECEDENCE = ("blocked", "failed", "running", "broken", "approval", "missing", "expected", "passed", "skipped")
 
 State = Literal[
     "waiting",
@@ -87,42 +89,39 @@ def assess(watch: BuildWatch, checks: list[CiCheck], settings: Ci, now: float) -
 
 def _verdict(watch: BuildWatch, checks: list[CiCheck], settings: Ci, now: float) -> tuple[State, str, bool]:
     """Tell what the checks come to, in what words, and whether that is certain yet."""
-
-    def named(state: CheckState, *, with_reason: bool = False) -> str:
-        found = [each for each in checks if each.state == state]
-        names = listing((one_line(each.name, 80) for each in found), 5)
-        reasons = [each.summary for each in found if each.summary and with_reason]
-        return f"{names} ({one_line(reasons[0], 250).rstrip('.')})" if reasons else names
-
+    decisive = min((each.state for each in checks), key=_PRECEDENCE.index, default=None)
+    found = [each for each in checks if each.state == decisive]
+    names = _names(found)
+    reason = next((f" ({one_line(each.summary, 250).rstrip('.')})" for each in found if each.summary), "")
     # A service's lists lag behind each other, and at first sight a job may lack its log and its rerun.
     age = now - watch.since
     quiet = now - watch.changed
-    running = named("running")
-    if names := named("blocked", with_reason=True):  # first, since other jobs fail for want of this one
-        return "blocked", names, quiet > 0
-    if names := named("failed"):  # one fix for all is cheaper than one for each, so the rest may finish in time
-        if running:
-            return "red", f"{names} failed; running {running}", age >= settings.timeout
-        return "red", f"{names} failed", quiet > 0 or age >= settings.timeout
-    if running:
-        return "waiting", f"running {running}", False
-    if names := named("broken", with_reason=True):
-        again = any(each.name in watch.reruns for each in checks if each.state == "broken")
-        return (
-            "broken_again" if again else "broken",
-            f"{names} was cancelled or hit an infrastructure failure",
-            quiet > 0,
-        )
-    if names := named("approval"):
-        return "approval", f"{names} waits for a person's approval", True
-    if names := named("missing"):
-        return "waiting", f"no word yet from {names}", False
-    if names := named("expected", with_reason=True):
-        return "absent", f"no word from {names}", quiet >= settings.start_timeout
-    if not (passes := sum(each.state == "passed" for each in checks)):
-        return "absent", "every check was skipped" if checks else "no check has started", age >= settings.start_timeout
-    more = "; making sure that no more start" if quiet < settings.settle else ""
-    return "green", f"{plural(passes, 'check')} passed{more}", not more
+    match decisive:
+        case "blocked":
+            return "blocked", names + reason, quiet > 0
+        case "failed":  # one fix for all is cheaper than one for each, so the rest may finish in time
+            if running := _names(each for each in checks if each.state == "running"):
+                return "red", f"{names} failed; running {running}", age >= settings.timeout
+            return "red", f"{names} failed", quiet > 0 or age >= settings.timeout
+        case "running":
+            return "waiting", f"running {names}", False
+        case "broken":
+            what = f"{names}{reason} was cancelled or hit an infrastructure failure"
+            return "broken_again" if any(each.name in watch.reruns for each in found) else "broken", what, quiet > 0
+        case "approval":
+            return "approval", f"{names} waits for a person's approval", True
+        case "missing":
+            return "waiting", f"no word yet from {names}", False
+        case "expected":
+            return "absent", f"no word from {names}{reason}", quiet >= settings.start_timeout
+        case "passed":
+            more = "; making sure that no more start" if quiet < settings.settle else ""
+            return "green", f"{plural(len(found), 'check')} passed{more}", not more
+    return "absent", "every check was skipped" if checks else "no check has started", age >= settings.start_timeout
+
+
+def _names(checks: Iterable[CiCheck]) -> str:
+    return listing((one_line(each.name, 80) for each in checks), 5)
 
 
 def conclusion(topic: TopicBranch, watch: BuildWatch) -> Stop:

@@ -50,20 +50,21 @@ class WorkBranch(TopicBranch):
     @contextlib.contextmanager
     def opened(self, opener: Callable[..., AbstractContextManager[Session]]) -> Iterator[None]:
         """Open the worktree, and make it if need be. `opener` is `open_session` with command, flags and listeners."""
-        with (
-            self.claimed(),
-            opener(
-                fresh=self._make_worktree(),
+        with self.claimed():
+            is_new = self._make_worktree()
+            with opener(
                 folder=self.session_folder,
                 origin=self.project,
                 defaults=self.repo.defaults,
+                fresh=is_new,
                 resume_command=self.resume,
-            ) as self.session,
-        ):
-            if self.session.checkout.git.branch() != self.branch:
-                raise RalphError(f"The worktree {self.own_folder} has left {self.branch}.", "Switch back to it there.")
-            self.session.start()
-            yield
+            ) as self.session:
+                if self.session.checkout.git.branch() != self.branch:
+                    raise RalphError(
+                        f"The worktree {self.own_folder} has left {self.branch}.", "Switch back to it there."
+                    )
+                self.session.start()
+                yield
 
     def do(self, request: CommitRequest) -> Commit:
         """Take a request to a verified commit, unless the branch has it already. Raises `Stop` if it gets none."""
