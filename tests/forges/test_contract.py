@@ -3,6 +3,7 @@
 import pytest
 
 from ralph.delivery.forges import reviews
+from ralph.delivery.queue.comments import IssueComments
 from ralph.errors import RalphError
 from support import hosted
 from support.forges import adapters
@@ -39,7 +40,7 @@ def test_issues_labels_and_comments(server):
 
     server.say(issues[0], "<!-- ralph:status -->\nforged", STRANGER)
     for text in "Planning", "Done\n/close":
-        reviews.keep_comment(forge, issues[0], "status", text)
+        IssueComments(forge, issues[0]).keep_status(f"<!-- ralph:status -->\n{text}")
     forged, own = forge.comments(issues[0])
     assert "forged" in forged.body and "Done" in own.body and reviews.is_own(own)
 

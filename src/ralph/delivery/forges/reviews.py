@@ -1,13 +1,12 @@
 """Whose comments count, and which of them still want an answer."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from ralph.delivery.forges.adapters import Forge
 from ralph.delivery.forges.model import ForgeComment, Thread
-from ralph.text import redact
 
 # Ralph often posts under its user's own account, so its comments are known by a mark and not by their author.
 MARK = "<!-- ralph:"
@@ -24,24 +23,6 @@ def is_own(comment: ForgeComment) -> bool:
     """Tell whether Ralph wrote a comment. The mark has to open or close it, so a quotation does not count."""
     lines = comment.body.strip().splitlines() or [""]
     return lines[0].startswith(MARK) or lines[-1].startswith(MARK)
-
-
-def own_comment(forge: Forge, comments: Iterable[ForgeComment], kind: str) -> ForgeComment | None:
-    """Find Ralph's first comment of a kind, such as `status`."""
-    for comment in comments:
-        if comment.body.startswith(f"{MARK}{kind} -->") and comment.author == forge.me:
-            return comment
-    return None
-
-
-def keep_comment(forge: Forge, issue: str, kind: str, text: str) -> None:
-    """Write Ralph's one comment of a kind on the issue, or edit it if it is there."""
-    body = f"{MARK}{kind} -->\n{redact(text).strip()}"
-    own = own_comment(forge, forge.comments(issue), kind)
-    if own is None:
-        forge.comment(issue, body)
-    elif own.body != body:
-        forge.edit_comment(issue, own.id, body)
 
 
 def unanswered(forge: Forge, number: int) -> list[Thread]:

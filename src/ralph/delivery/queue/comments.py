@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
@@ -10,6 +11,7 @@ from ralph import prompts
 from ralph.delivery.commits import digest
 from ralph.delivery.forges import reviews
 from ralph.delivery.forges.adapters import Forge
+from ralph.delivery.forges.model import ForgeComment
 from ralph.delivery.queue.issue_state import IssueState, Stage
 from ralph.journal import figures
 from ralph.report.markup import code, prose
@@ -29,6 +31,7 @@ class IssueComments:
 
     def __init__(self, forge: Forge, issue: str) -> None:
         self._forge = forge
+        self._issue = issue
         self._comments = forge.comments(issue)
         self.latest = max((int(comment.id) for comment in self._comments), default=0)
 
@@ -46,17 +49,29 @@ class IssueComments:
 
     def plan(self) -> tuple[int, str]:
         """Find the newest plan's comment, and the plan as it reads now: someone may have edited it."""
-        comment = reviews.own_comment(self._forge, reversed(self._comments), "plan")
+        comment = self._own("plan", reversed(self._comments))
         found = comment and _PLAN.search(comment.body.replace("\r\n", "\n"))
         return (int(comment.id), found[2]) if comment and found else (0, "")
 
     def record(self) -> IssueState | None:
         """Read the issue's state as it was when the status last changed."""
-        comment = reviews.own_comment(self._forge, self._comments, "status")
+        comment = self._own("status", self._comments)
         with contextlib.suppress(msgspec.DecodeError):
             if comment and (found := _RECORD.search(comment.body)):
                 return msgspec.json.decode(found[1], type=IssueState)
         return None
+
+    def keep_status(self, body: str) -> None:
+        """Write Ralph's one status comment, or edit it if it is there."""
+        if comment := self._own("status", self._comments):
+            self._forge.edit_comment(self._issue, comment.id, body)
+        else:
+            self._forge.comment(self._issue, body)
+
+    def _own(self, kind: str, comments: Iterable[ForgeComment]) -> ForgeComment | None:
+        """Find the first of Ralph's comments of a kind."""
+        mark = f"{reviews.MARK}{kind} -->"
+        return next((each for each in comments if each.body.startswith(mark) and each.author == self._forge.me), None)
 
 
 def post_plan(forge: Forge, state: IssueState, plan: str, approval_label: str) -> None:
@@ -67,7 +82,7 @@ def post_plan(forge: Forge, state: IssueState, plan: str, approval_label: str) -
 
 def post_status(forge: Forge, state: IssueState, why: str) -> None:
     record = msgspec.json.encode(state).decode().replace(">", r"\u003e")
-    reviews.keep_comment(forge, state.issue, "status", _render("status", state, why=why, record=record))
+    IssueComments(forge, state.issue).keep_status(_render("status", state, why=why, record=record))
 
 
 def outline(state: IssueState) -> str:
