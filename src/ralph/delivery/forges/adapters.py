@@ -71,6 +71,7 @@ class Forge(ServiceAdapter):
     """
 
     PULLS, COMMENTS, EVENTS, OPEN = "pulls", "comments", "events", "open"
+    DRAFT = ""  # before a title, where that is what makes a pull request a draft
 
     def __init__(self, client: ApiClient, repository: str, pushed_to: str) -> None:
         self.client = client
@@ -128,7 +129,7 @@ class Forge(ServiceAdapter):
     def open_pull(self, branch: str, base: str, title: str, body: str, *, draft: bool = False) -> PullRequest:
         """Open a pull request, or return the open one that the branch has already."""
         try:
-            return self._create_pull(branch, base, title, body, draft)
+            return self._create_pull(branch, base, self.DRAFT + title if draft else title, body, draft)
         except Refused as refusal:
             if refusal.status in (409, 422) and (twin := self.find_pull(branch, base)) and twin.state == "open":
                 return twin

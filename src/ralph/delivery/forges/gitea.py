@@ -34,6 +34,7 @@ class _LineComment(ForgeComment, frozen=True, kw_only=True):
 
 class Gitea(Hub):
     EVENTS = "timeline"
+    DRAFT = "WIP: "
 
     def can_write(self, user: str) -> bool:
         with unless_refused(403):
@@ -93,10 +94,6 @@ class Gitea(Hub):
         source = (self.fork or self.repository).casefold()
         own = (pull for pull in listed if pull.head_label == branch and pull.head_repo_full_name.casefold() == source)
         return filter(None, [*own, first])
-
-    def _create_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> PullRequest:
-        title = f"WIP: {title}" if draft else title
-        return self.client.post("pulls", PullRequest, head=self.head_label(branch), base=base, title=title, body=body)
 
 
 def every_page(client: ApiClient, path: str, item: type[T], key: str = "") -> list[T]:

@@ -92,12 +92,6 @@ class GitHub(Hub):
         head = self.head_label(branch) if self.fork else f"{self.owner}:{branch}"
         return self.client.each("pulls", PullRequest, head=head, state="all")
 
-    def _create_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> PullRequest:
-        head = {"head": self.head_label(branch)}
-        if self.fork:  # it tells a fork from the repository where one organisation owns both
-            head["head_repo"] = self.fork
-        return self.client.post("pulls", PullRequest, **head, base=base, title=title, body=body, draft=draft)
-
     def _parsed(self, thread: _Thread) -> Thread:
         ask = partial(self.query, _MORE_COMMENTS, "node_comments", _Page[_Remark], id=thread.id)
         # REST calls an app "name[bot]". Without the suffix it would pass for the person of that name.

@@ -63,12 +63,12 @@ class GitHubChecks(HubChecks):
         replaced = {run.check_suite_id for run in runs if run not in newest.values()}
         jobs = [check for run in newest.values() for check in self._jobs(run)]
         statuses = self._statuses(commit)
-        check_runs = self._check_runs(commit)
-        others = self._hidden(commit, jobs + statuses) if check_runs is None else []
-        known = {job.id for job in jobs}
-        for run in check_runs or ():
-            if run.id not in known and run.check_suite_id not in replaced:
-                others.append(run.as_check(details="check"))
+        if (check_runs := self._check_runs(commit)) is None:
+            others = self._hidden(commit, jobs + statuses)
+        else:
+            known = {job.id for job in jobs}
+            current = (run for run in check_runs if run.check_suite_id not in replaced)
+            others = [run.as_check(details="check") for run in current if run.id not in known]
         return expecting(jobs + others + statuses, self._required(pull.base))
 
     def failure(self, check: CiCheck) -> CheckFailure:
@@ -76,11 +76,8 @@ class GitHubChecks(HubChecks):
             return CheckFailure()
         notes = self._annotations(check.id) or []
         tests = tuple(f"{n.path}:{n.start_line}: {n.message}" for n in notes if n.annotation_level == "failure")
-        if check.details == "check":
-            return CheckFailure(tests=tests)
-        path = f"actions/jobs/{check.id}"
-        job = self.client.optional(path, Execution) or Execution()
-        return CheckFailure(self.client.download(f"{path}/logs"), job.failed_step, tests)
+        log = self.client.download(f"actions/jobs/{check.id}/logs") if check.details == "job" else ""
+        return CheckFailure(log, check.step, tests)
 
     def _jobs(self, run: _WorkflowRun) -> list[CiCheck]:
         path = f"actions/runs/{run.id}"
@@ -88,7 +85,7 @@ class GitHubChecks(HubChecks):
         checks = []
         for job in self.client.each(f"{path}/jobs", Execution, "jobs"):
             state, summary = self._judge(run, job)
-            checks.append(job.as_check(state=state, summary=summary, details="job", **in_run))
+            checks.append(job.as_check(state=state, summary=summary, details="job", step=job.failed_step, **in_run))
         return run.with_jobs(checks, name=run.name or "workflow", id=f"{run.id}/{run.run_attempt}", **in_run)
 
     def _judge(self, run: _WorkflowRun, job: Execution) -> tuple[CheckState, str]:

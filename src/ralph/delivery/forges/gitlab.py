@@ -39,6 +39,7 @@ class GitLab(Forge):
     COMMENTS = "notes"
     EVENTS = "resource_label_events"
     OPEN = "opened"
+    DRAFT = "Draft: "
 
     @cached_property
     def fork(self) -> int:
@@ -85,7 +86,7 @@ class GitLab(Forge):
             PullRequest,
             source_branch=branch,
             target_branch=base,
-            title=f"Draft: {title}" if draft else title,
+            title=title,
             description=_inert(body),
             **target,
         )

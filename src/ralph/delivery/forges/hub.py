@@ -41,6 +41,13 @@ class Hub(Forge):
     def head_label(self, branch: str) -> str:
         return f"{self.fork.partition('/')[0]}:{branch}" if self.fork else branch
 
+    def _create_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> PullRequest:
+        """Post a pull request. Gitea passes over `draft` and `head_repo`."""
+        head = {"head": self.head_label(branch)}
+        if self.fork:  # it tells a fork from the repository where one organisation owns both
+            head["head_repo"] = self.fork
+        return self.client.post("pulls", PullRequest, **head, base=base, title=title, body=body, draft=draft)
+
     def _has_write_role(self, user: str) -> bool:
         """Ask for a user's role. Raises `Refused` with 403 if the token's account may not ask."""
         role = self.client.optional(f"collaborators/{segment(user)}/permission", str, "permission")

@@ -8,7 +8,7 @@ from typing import TypeVar
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from ralph.delivery.forges.services import CheckState, state_of
+from ralph.delivery.forges.services import FACTS, CheckState
 
 BAD = {"failed", "broken", "blocked"}
 
@@ -81,6 +81,7 @@ class CiCheck(Struct, frozen=True):
     details: str = ""  # the adapter's own handle for the log
     rerun: str = ""  # the adapter's own handle for a rerun; empty if the service offers none
     workflow: str = ""  # what it ran in: a workflow's file, or the source of a pipeline
+    step: str = ""  # that failed, if the list of checks tells
 
 
 class Execution(Struct, kw_only=True):
@@ -96,7 +97,7 @@ class Execution(Struct, kw_only=True):
 
     @property
     def state(self) -> CheckState:
-        return state_of(self.conclusion if self.status == "completed" else self.status)
+        return FACTS.states.get(self.conclusion if self.status == "completed" else self.status, "running")
 
     def as_check(self, **more: object) -> CiCheck:
         """Make a check of this execution, with `more` of its fields given or changed."""
@@ -114,7 +115,7 @@ class Execution(Struct, kw_only=True):
 
     @property
     def failed_step(self) -> str:
-        return next((step.name for step in self.steps or () if state_of(step.conclusion) in BAD), "")
+        return next((step.name for step in self.steps or () if step.state in BAD), "")
 
 
 class ReportedTest(Struct):

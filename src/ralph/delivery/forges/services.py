@@ -53,7 +53,3 @@ class _ForgeFacts(Struct, forbid_unknown_fields=True):
 
 FACTS = msgspec.toml.decode(Path(__file__).with_suffix(".toml").read_bytes(), type=_ForgeFacts)
 SERVICES = FACTS.services
-
-
-def state_of(word: str) -> CheckState:
-    return FACTS.states.get(word, "running")
