@@ -41,7 +41,7 @@ class History:
     def make(self, with_plan=False, name="pr"):
         repo = HostedRepo(self.project.dir)
         topic = PlanBranch(repo, name, Path(), [], draft=False)
-        made = proposal.propose(topic, repo.root, Journal.of(repo.root), "work", online=False, with_plan=with_plan)
+        made = proposal.propose(topic, Journal.of(repo.root), "work", "main", online=False, with_plan=with_plan)
         proposal.adopt(made, lambda _: None)
         return made
 

@@ -72,7 +72,12 @@ def worker() -> None:
 
 @fleet_command.command
 @click.argument("issues", metavar="[ID]...", nargs=-1, type=_number)
-@click.option("--label", metavar="NAME", help="Every open issue that someone with write access gave this label.")
+@click.option(
+    "--label",
+    type=queue.one_label,
+    metavar="NAME",
+    help="Every open issue that someone with write access gave this label.",
+)
 @queue.yes_option
 @_blocking
 async def submit(issues: Sequence[str], label: str | None, yes: bool) -> int:
@@ -82,13 +87,12 @@ async def submit(issues: Sequence[str], label: str | None, yes: bool) -> int:
       ralph fleet submit 41 42
       ralph fleet submit --label ralph --yes
     """
-    if bool(issues) == (label is not None):
+    if bool(issues) == bool(label):
         raise click.UsageError("Give either the issues' numbers or `--label NAME`.")
     from ralph import config
     from ralph.delivery.queue.issue_state import IssueState
     from ralph.delivery.queue.looking import admit
 
-    label = "" if label is None else queue.checked_label(label)
     repo = _repo()
     code = 0
     heartbeat_timeout = config.load(repo.root).fleet.heartbeat_timeout
@@ -98,7 +102,7 @@ async def submit(issues: Sequence[str], label: str | None, yes: bool) -> int:
         return 0
     async with _connect(repo) as fleet:
         for issue in found:
-            state = IssueState(issue.id, label, yes)
+            state = IssueState(issue.id, label or "", yes)
             name = f"#{issue.id} {one_line(issue.title, 60)}"
             if (admitted := admit(repo.forge, state, issue)).is_over:
                 echo(SKIP, name, dim(f"  not taken: {admitted.detail or admitted.stage}"))

@@ -11,6 +11,7 @@ from ralph.delivery import flow, removal
 from ralph.delivery.pr import proposal
 from ralph.delivery.pr.plan_branch import PlanBranch
 from ralph.delivery.pr.proposal import BranchProposal
+from ralph.errors import RalphError
 from ralph.journal.events import RunStopped
 from ralph.run.session.stop import Stop
 from ralph.system.repo import merging
@@ -56,7 +57,10 @@ def deliver(
     repo = issue_flow.open_repo(set_up=False, **ci)
     if opens_pull := online and repo.has_forge:
         issue_flow.warn(*repo.probe("none"))
-    source = proposal.source_branch(git, journal, proposal.base_name(repo, online=online))
+    base = repo.base if online else repo.settings.repo.base_branch or repo.git.default_branch()
+    if not base:
+        raise RalphError("Ralph cannot tell the default branch.", "Set `repo.base_branch` in .wralph/config.yaml.")
+    source = proposal.source_branch(git, journal, base)
     again = issue_flow.project_words() + running.words(
         branch=branch,
         no_push=no_push,
@@ -68,7 +72,7 @@ def deliver(
     topic = PlanBranch(repo, name, folder.relative_to(git.root), again, draft=draft)
     try:
         with topic.claimed():
-            proposed = proposal.propose(topic, folder, journal, source, online=online, with_plan=with_plan)
+            proposed = proposal.propose(topic, journal, source, base, online=online, with_plan=with_plan)
             _verify(proposed, allow_test_changes=allow_test_changes)
             proposal.adopt(proposed, issue_flow.show_notice)
         if opens_pull:

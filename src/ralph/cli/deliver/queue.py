@@ -23,8 +23,16 @@ worker_options = common.options(
 )
 
 
+def one_label(label: str) -> str:
+    if not label.strip() or "," in label:  # forges read a comma as a list
+        raise RalphError("`--label` takes the name of one label.", "Give it without commas, as in `--label ralph`.")
+    return label.strip()
+
+
 @click.command
-@click.option("--label", required=True, metavar="NAME", help="The label that puts an issue in the queue.")
+@click.option(
+    "--label", required=True, type=one_label, metavar="NAME", help="The label that puts an issue in the queue."
+)
 @click.option("--once", is_flag=True, help="End when the issues that have the label now all wait for a person.")
 @yes_option
 @worker_options
@@ -40,7 +48,6 @@ def queue_command(label: str, once: bool, yes: bool) -> int:
     from ralph.views import queue, style
     from ralph.views.style import WARN, echo
 
-    label = checked_label(label)
     with open_context(shared=False) as context:
         introduce(context, "ralph queue", f"label {label}")
         local = LocalQueue(context, label, yes=yes)
@@ -55,12 +62,6 @@ def queue_command(label: str, once: bool, yes: bool) -> int:
     else:
         echo(f"No open issue has the label {label}.")
     return 0 if all(state.is_over or (state.stage == "review" and not state.held) for state in states) else 2
-
-
-def checked_label(label: str) -> str:
-    if not label.strip() or "," in label:  # forges read a comma as a list
-        raise RalphError("`--label` takes the name of one label.", "Give it without commas, as in `--label ralph`.")
-    return label.strip()
 
 
 @contextlib.contextmanager

@@ -1,14 +1,12 @@
 """`ralph pr` up to the push: find the work, make the next version of the branch, and move the branch to it."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from ralph.decisions.project import Project
 from ralph.delivery import branch, removal
 from ralph.delivery.forges.model import PullRequest
-from ralph.delivery.hosted_repo import HostedRepo
 from ralph.delivery.pr.assembly import Assembly, Version
 from ralph.delivery.pr.plan_branch import BranchRecord, PlanBranch
 from ralph.delivery.pr.work import PlanWork
@@ -35,13 +33,6 @@ class BranchProposal:
     remote: str | None  # the branch's tip there
 
 
-def base_name(repo: HostedRepo, *, online: bool) -> str:
-    name = repo.base if online else repo.settings.repo.base_branch or repo.git.default_branch()
-    if not name:
-        raise RalphError("Ralph cannot tell the default branch.", "Set `repo.base_branch` in .wralph/config.yaml.")
-    return name
-
-
 def source_branch(git: Git, journal: Journal, base: str) -> str:
     """Choose the branch with the work: the one that is checked out, unless the user has gone back to the base."""
     current = git.branch()
@@ -59,11 +50,10 @@ def last_name(git: Git, source: str) -> StateFile[str]:
 
 
 def propose(
-    topic: PlanBranch, folder: Path, journal: Journal, source: str, *, online: bool, with_plan: bool
+    topic: PlanBranch, journal: Journal, source: str, base_branch: str, *, online: bool, with_plan: bool
 ) -> BranchProposal:
     """Make the next version of the branch. Raises `Stop` if there is nothing to propose."""
     git = topic.git
-    base_branch = base_name(topic.repo, online=online)
     if topic.branch in (source, base_branch):
         raise RalphError(
             f"The branch to merge must be neither {source} nor the base, {base_branch}.",
@@ -80,7 +70,7 @@ def propose(
         raise topic.ending("closed", pull=pull)
     if pull and pull.state == "merged":
         record = _after_merge(git, record, pull)
-    work = PlanWork(folder, journal, source, base, record.merged, with_plan=with_plan)
+    work = PlanWork(journal, source, base, record.merged, with_plan=with_plan)
     tips = [tip for tip in _tips(topic, remote) if not git.contains(record.merged_head or base, tip)]
     version = Assembly(topic, work, record, tips, is_pushed=bool(remote)).next_version()
     if git.contains(base, version.tip):

@@ -3,7 +3,6 @@
 import contextlib
 import re
 from collections.abc import Callable, Collection
-from pathlib import Path
 
 from ralph import plans
 from ralph.delivery import commits
@@ -22,12 +21,10 @@ from ralph.system.repo.git import Git
 class PlanWork:
     """What the branch `name` has and the base lacks. `delivered` has the commits of earlier pull requests."""
 
-    def __init__(
-        self, folder: Path, journal: Journal, name: str, base: str, delivered: Collection[str], *, with_plan: bool
-    ) -> None:
+    def __init__(self, journal: Journal, name: str, base: str, delivered: Collection[str], *, with_plan: bool) -> None:
         self.with_plan = with_plan
+        self.folder = folder = journal.folder
         self.git = git = Git.require(folder)
-        self.folder = folder
         self.name = name
         self.base = base
         self.tip = git("rev-parse", f"refs/heads/{name}")
