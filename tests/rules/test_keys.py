@@ -50,6 +50,7 @@ def keys(trees, change):
         ({T: ("def test_size", "def size_test")}, ("test-removed", T, "test_size")),
         ({T: ("def test_size", "@pytest.mark.skip\ndef test_size")}, ("test-skipped", T, "test_size")),
         ({T: None}, ("test-removed", T, "")),
+        ({T: None, "node_modules/test_bag.py": TESTS}, ("test-removed", T, "")),
         ({"tests/data/a.json": "[2]"}, ("fixture-changed", "tests/data/a.json", "")),
         ({"shop/bag.py": ("]", "")}, ("syntax", "shop/bag.py", "")),
         ({"shop/bag.py": CODE + "<<<<<<< ours\n=======\n>>>>>>> theirs\n"}, ("conflict", "shop/bag.py", "")),

@@ -7,7 +7,7 @@ from ralph.config import Config
 from ralph.journal.events import Finding
 from ralph.system.repo import diff
 from ralph.system.repo.checkout import Checkout
-from ralph.system.repo.diff import Edit
+from ralph.system.repo.diff import Edit, File
 from ralph.text import printable
 from ralph.verify.rules import (
     added,
@@ -29,8 +29,7 @@ def check(checkout: Checkout, base: str, tree: str, config: Config) -> list[Find
     """Find what is wrong with the change from `base`, the last verified tree."""
     edits = diff.edits(checkout, base, tree)
     surroundings = Surroundings(checkout, base, tree, config)
-    # The tests and settings of vendored code check another project.
-    ours = [edit for edit in edits if not all(paths.is_vendored(file.path) for file in edit)]
+    ours = list(_without_vendored(edits))
     weakenings = chain(
         comparison.compare(ours).weakenings(),
         fixtures.weakenings(ours),
@@ -48,6 +47,15 @@ def check(checkout: Checkout, base: str, tree: str, config: Config) -> list[Find
         *added.check(checkout, edits, config),
         *weakening.findings(weakenings),
     ]
+
+
+def _without_vendored(edits: list[Edit]) -> Iterator[Edit]:
+    """Leave out vendored code, whose tests and settings check another project. What moves there is gone."""
+    for old, new in edits:
+        if not paths.is_vendored(new.path):
+            yield Edit(old, new)
+        elif not paths.is_vendored(old.path):
+            yield Edit(old, File(old.path))
 
 
 def _protected(checkout: Checkout, edits: list[Edit], config: Config) -> Iterator[Finding]:
