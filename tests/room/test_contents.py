@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import pytest
@@ -346,3 +347,33 @@ def test_an_undeclared_package_is_refused_unless_the_base_imports_it_too(repo, s
     repo.create(files | gates(build=f"{sys.executable} -V"))
     refusal = f"new.{suffix} imports `{package}`, which no manifest declares, so a fresh clone lacks it."
     assert messages(repo.attempt(files={f"new.{suffix}": line})) == ([] if is_old else [refusal])
+
+
+def test_copied_packages_keep_their_bytecode_but_not_that_of_a_pointer(tmp_path):
+    project, room, site = tmp_path / "project", tmp_path / "room", ".venv/lib/python3/site-packages"
+    for name in "big/__pycache__/m.pyc", "__pycache__/__editable___finder.pyc":
+        (project / site / name).parent.mkdir(parents=True)
+        (project / site / name).touch()
+    borrowing.clone(project, room, ".venv")
+    assert list(room.rglob("*.pyc")) == [room / site / "big/__pycache__/m.pyc"]
+
+
+@pytest.mark.parametrize(("has_packages", "rooms"), [(True, 1), (False, 2)])
+def test_a_room_with_packages_is_waited_for_before_another_is_set_up(repo, has_packages, rooms):
+    repo.write({"node_modules/dep/index.js": "" if has_packages else None})
+    repo.create(gates(build="true"))
+    pool = clean_room.pool(repo.checkout.git)
+    repo.standing()
+    with ThreadPoolExecutor() as threads:
+        with slots.first_free(pool):
+            verdict = threads.submit(repo.attempt, "touch a")
+            wait([verdict], 1 if has_packages else None)
+        assert verdict.result().findings == ()
+    assert len(list(pool.glob("*/"))) == rooms
+
+
+def test_the_wait_for_a_room_has_an_end(tmp_path):
+    with slots.first_free(tmp_path) as first:
+        first.mkdir()
+        with slots.first_free(tmp_path, patience=0.1) as second:
+            assert second != first

@@ -223,6 +223,20 @@ def test_an_editable_source_outside_the_project_is_a_copy_under_uv_run_too(repo,
     assert (lib / "src/lib/__init__.py").read_text() == ""
 
 
+def test_a_package_that_uv_builds_from_the_project_is_built_from_each_tree(repo, monkeypatch):
+    monkeypatch.setenv("PATH", str(tools.pip(UV) / "bin"), prepend=os.pathsep)
+    monkeypatch.setenv("UV_OFFLINE", "1")
+    monkeypatch.setenv("UV_PYTHON", os.path.realpath(sys.executable))
+    bare = PROJECT.format("").replace('""', "")
+    repo.write({"lib/pyproject.toml": bare.replace("shop", "lib") + UV_BUILD, "lib/src/lib/__init__.py": "N = 1\n"})
+    repo.write({"pyproject.toml": PROJECT.format("lib") + '[tool.uv.sources]\nlib = { path = "lib" }\n'})
+    repo.sh("uv lock -q")
+    repo.create(gates(build="uv run python -c 'import lib; assert lib.N == 1'"))
+    assert repo.standing().red == ()
+    assert messages(repo.attempt("echo 'N = 20' > lib/src/lib/__init__.py")) == ["`build` exited with 1."]
+    assert messages(repo.attempt("echo 'N = 2 - 1' > lib/src/lib/__init__.py")) == []
+
+
 def test_a_version_that_a_shared_python_lacks_is_a_concern(repo):
     repo.create({"requirements.txt": "pytest\n", **gates(build=f"{sys.executable} -V")})
     assert repo.attempt("echo packaging >> requirements.txt").concerns == ()

@@ -76,8 +76,13 @@ def test_names_that_differ_from_run_to_run(repo):
     assert repo.python({"tests/test_made.py": tests}).attempt("touch a").findings == ()
 
 
+def test_a_runner_that_gives_no_names_is_not_run_for_a_proof_that_it_cannot_give(repo):
+    assert repo.python(check=f"PYTEST_ADDOPTS= {PYTEST}").attempt(feature("one")).findings == ()
+    assert repo.stages() == ["baseline", "attempt"]
+
+
 def test_a_runner_that_gives_no_names_is_cross_checked_as_a_whole(repo):
-    repo.python(check=f"PYTEST_ADDOPTS= {PYTEST}")
+    repo.python(gates(f"PYTEST_ADDOPTS= {PYTEST}", quality='gates = ["tdd"]'))
     assert tuple(repo.attempt(feature("one")).turned_green) == ("tests/test_one.py",)
     verdict = repo.attempt(BREAK_ADD + "rm tests/test_calc.py", declared=True)
     assert "`test` fails with the tests and runner settings as they were." in messages(verdict)
@@ -340,3 +345,10 @@ def test_no_short_run_comes_first_once_it_has_proved_no_cheaper(repo, monkeypatc
     for name in "one", "two":
         repo.land(repo.attempt(feature(name)))
     assert repo.stages().count("first") == 1
+
+
+def test_an_edited_test_that_fails_as_it_was_is_not_looked_into(repo):
+    repo.python()
+    verdict = repo.attempt("sed -i 's/a + b/a * b/' calc.py; sed -i 's/== 5/== 6/' tests/test_calc.py")
+    assert {each.check for each in verdict.findings} == {"weakened", "cross-check"}
+    assert repo.stages() == ["baseline", "attempt", "cross-check"]

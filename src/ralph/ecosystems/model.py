@@ -22,6 +22,7 @@ class Manager(_Table, frozen=True):
     command: str
     extra: str = ""  # the option that adds an optional feature of the project
     group: str = ""  # the option that adds a group of dependencies
+    rebuilds: bool = False  # it builds a package of the project's again if its manifest is newer, and only then
 
     @property
     def program(self) -> str:

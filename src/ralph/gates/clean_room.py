@@ -36,7 +36,10 @@ class CleanRooms:
     @contextlib.contextmanager
     def visit(self, subject: Subject) -> Iterator[Site]:
         supplies, checkout = self._supplies, subject.checkout
-        with slots.first_free(self._pool(checkout.git)) as slot:
+        # A further room costs a copy of the packages and a cold run, which is more than a quick gate takes.
+        has_packages = supplies.dependencies.installs(subject.tree)
+        patience = subject.defined.config.quality.quick_seconds if has_packages else 0
+        with slots.first_free(self._pool(checkout.git), patience) as slot:
             folder = self._folders.setdefault(slot, Folder(slot, checkout, supplies.origin.root.name))
             room = _Room(folder, supplies, subject, self._head, folder.checkout.folder)
             try:

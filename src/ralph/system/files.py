@@ -93,12 +93,16 @@ def read_input(path: Path, megabytes: float, cure: str) -> str:
 
 def copy(source: Path, target: Path) -> None:
     """Copy a file or a link with its mode and time. Where the disk can, that takes no room until one changes."""
-    if sys.platform == "linux" and not source.is_symlink():
-        with source.open("rb") as reading, target.open("wb") as writing, contextlib.suppress(OSError):
+    if sys.platform != "linux" or source.is_symlink():
+        shutil.copy2(source, target, follow_symlinks=False)
+        return
+    # The target is opened only once, since ext4 hurries a file to the disk that is emptied and filled again.
+    with source.open("rb", buffering=0) as reading, target.open("wb") as writing:
+        try:
             fcntl.ioctl(writing, _FICLONE, reading.fileno())
-            shutil.copystat(source, target)
-            return
-    shutil.copy2(source, target, follow_symlinks=False)
+        except OSError:
+            shutil.copyfileobj(reading, writing)
+    shutil.copystat(source, target)
 
 
 def walk(path: str, left_out: Container[str] = ()) -> Iterator[tuple[str, os.stat_result]]:

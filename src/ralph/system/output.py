@@ -21,7 +21,7 @@ def pump(sinks: Sinks, seconds: float | None, *watched: int) -> set[int]:
 
     One that has ended is dropped from `sinks`.
     """
-    with selectors.DefaultSelector() as selector:
+    with selectors.PollSelector() as selector:
         for fd in *sinks, *watched:
             selector.register(fd, selectors.EVENT_READ)
         ready = {key.fd for key, _ in selector.select(seconds)}

@@ -3,22 +3,28 @@
 import contextlib
 import fcntl
 import itertools
+import time
 from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 
-from ralph.system import files, process
+from ralph.system import files, interrupt, process
+
+_POLL_SECONDS = 0.02
 
 
 @contextlib.contextmanager
-def first_free(pool: Path) -> Iterator[Path]:
-    """Hold the free slot with the lowest number. Its folder may not exist yet."""
-    with contextlib.closing(_free(pool / str(number) for number in itertools.count(1))) as free:
-        yield next(free)
+def first_free(pool: Path, patience: float = 0) -> Iterator[Path]:
+    """Hold the free slot with the lowest number. For `patience` seconds, only one whose folder exists will do."""
+    with contextlib.closing(_free(_in_order(pool, time.monotonic() + patience))) as free:
+        files.make_private(pool)  # a slot holds copies of the user's files
+        with turn(pool / "queue.lock"):  # so whoever has waited goes first
+            slot = next(free)
+        yield slot
 
 
 def unused(pool: Path) -> Iterator[Path]:
     """Hold each slot that nobody else holds, one after the other."""
-    return _free(sorted(each for each in pool.glob("*/") if each.name.isdecimal()))
+    return _free(_existing(pool))
 
 
 def empty(slot: Path) -> None:
@@ -28,10 +34,30 @@ def empty(slot: Path) -> None:
         files.set_aside(slot, "remains")
 
 
+@contextlib.contextmanager
+def turn(lock: Path, kind: int = fcntl.LOCK_EX) -> Iterator[None]:
+    """Hold a lock that others may keep for long, so the wait for it can be interrupted."""
+    lock.parent.mkdir(parents=True, exist_ok=True)
+    with lock.open("a") as file:
+        while not files.try_lock(file, kind):
+            interrupt.sleep(_POLL_SECONDS)
+        yield
+
+
+def _existing(pool: Path) -> list[Path]:
+    return sorted(each for each in pool.glob("*/") if each.name.isdecimal())
+
+
+def _in_order(pool: Path, deadline: float) -> Iterator[Path]:
+    while time.monotonic() < deadline and (existing := _existing(pool)):
+        yield from existing
+        interrupt.sleep(_POLL_SECONDS)
+    yield from (pool / str(number) for number in itertools.count(1))
+
+
 def _free(slots: Iterable[Path]) -> Generator[Path, None, None]:
     """Lock each free slot in turn. Programs started meanwhile keep the lock, so it outlasts a kill until they end."""
     for slot in slots:
-        files.make_private(slot.parent)  # a slot holds copies of the user's files
         with slot.with_suffix(".lock").open("a") as lock, process.lifeline(lock.fileno()):
             if files.try_lock(lock):
                 try:

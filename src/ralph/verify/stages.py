@@ -154,7 +154,7 @@ def running_app(inspector: Inspector, trial: Trial, verdict: Verdict) -> Verdict
 
 def cross_check(trial: Trial, verdict: Verdict) -> Verdict:
     """Run the old tests on the new code, and then the new tests on the old code."""
-    found, altered = crosscheck.old_tests(trial, verdict.compared)
+    found, altered = crosscheck.old_tests(trial, verdict.compared, verdict.findings)
     verdict = verdict.plus(found)
     turned_green: dict[str, Status] = {}
     for each in verdict.compared:
@@ -169,7 +169,7 @@ def cross_check(trial: Trial, verdict: Verdict) -> Verdict:
 def demand_proof(trial: Trial, verdict: Verdict) -> Verdict:
     """Refuse work without proof where old tests still fail, or where the project works test first."""
     owed = [case for each in verdict.compared for case in each.owed]
-    wants_tests = "tdd" in trial.quality.gates and _changes_code(trial.diff)
+    wants_tests = trial.is_test_first and _changes_code(trial.diff)
     if verdict.proof or not ((owed or wants_tests) and verdict.holds(declared=trial.change.declared)):
         return verdict
     if command := trial.change.command:

@@ -1,5 +1,6 @@
 """Giving a workspace packages that are installed elsewhere, so that no link or pointer in them leads to the user's."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -19,7 +20,8 @@ _INTERPRETER = re.compile(r"/bin/(?:python|pypy)[^/]*$")  # it finds its library
 _LARGEST_POINTER = 2**17
 _LINKED = ".ralph-linked"  # in a folder of packages: the copies of the outside folders that it leads to
 _FIXED = re.compile(r"HOME|TMPDIR|_|(?:OLD)?PWD|(?:XDG|RALPH|GIT)_.*")
-WRITTEN_IN_USE = ("__pycache__", ".cache", ".vite", ".vite-temp", ".tmp", ".lock")
+_CACHES = (".cache", ".vite", ".vite-temp", ".tmp", ".lock")
+WRITTEN_IN_USE = ("__pycache__", *_CACHES)
 BLOCK = 4096  # the least room that a file takes
 
 Listing = dict[str, os.stat_result]  # a path and all below it, each folder before its content
@@ -34,7 +36,9 @@ def clone(origin: Path, root: Path, path: str, room: int = 0, *, is_there: bool 
     """
     source = ((root if is_there else origin) / path).resolve()
     target = root / path
-    found = _reached(source, [origin, root], WRITTEN_IN_USE)
+    # Bytecode comes along, which spares a slow first run. That of the pointers would keep their old paths.
+    of_pointers = (f"{site}/__pycache__" for site in environments.site_packages(source))
+    found = _reached(source, [origin, root], [*_CACHES, *of_pointers])
     places = {folder: target / _LINKED / files.slug(str(folder)) / folder.name for folder in found}
     places |= {origin: root, root: root, source: target}
 
@@ -70,7 +74,8 @@ def clone(origin: Path, root: Path, path: str, room: int = 0, *, is_there: bool 
             room -= size
         places[folder].parent.mkdir(parents=True, exist_ok=True)
         for name, status in listing.items():
-            copy(Path(name), status.st_mode, Path(name.replace(str(folder), str(places[folder]), 1)))
+            with contextlib.suppress(FileNotFoundError):  # a program at work there has renamed or removed it
+                copy(Path(name), status.st_mode, Path(name.replace(str(folder), str(places[folder]), 1)))
 
     moves = {folder: moved(folder.resolve()) for folder in (root, *environments.editable_folders(target))}
     for pointer in environments.pointers(environments.site_packages(target)):

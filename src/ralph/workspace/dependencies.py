@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 import re
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -202,6 +203,8 @@ class Dependencies:
         """Carry out one step. Returns False if that fails through no fault of the tree, and otherwise raises."""
         root = installed.root
         key = install.key
+        for manifest in filter(installed.checkout.has, install.builds):
+            os.utime(root / manifest, follow_symlinks=False)
         known = installed.record.get(key, Provided(""))
         if install.can_update and known.command == install.command and not known.outside and installed.is_intact(known):
             usual = list(known.paths)

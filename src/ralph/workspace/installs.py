@@ -43,7 +43,8 @@ class Install(Struct, frozen=True):
     lock_id: str = ""
     is_required: bool = False  # the run cannot do without it
     runs_scripts: bool = False  # the project's own, which may read any file
-    can_update: bool = False  # the manager can start from what it installed before, as it reads only manifests
+    can_update: bool = False  # the manager can start from what it installed before
+    builds: tuple[str, ...] = ()  # the manifests to make newer, so that it builds those packages again
 
     def __str__(self) -> str:
         return self.command if self.folder == "." else f"cd {shlex.quote(self.folder)} && {self.command}"
@@ -129,7 +130,8 @@ class InstallPlanner:
         command = manager.command + environments.options_in_use(manager, there, in_use)
         read: Blobs = {}
         runs_scripts = False
-        for path, text in self.manifests.texts(tree, packages, folder).items():
+        texts = self.manifests.texts(tree, packages, folder)
+        for path, text in texts.items():
             beside = Path(folder, path).parent.as_posix()
             scripts = re.findall(packages.scripts, text)
             runs_scripts |= bool(scripts)
@@ -146,7 +148,8 @@ class InstallPlanner:
             lock_id=inputs.get(manager.lock, ""),
             is_required=is_in_use and bool(manager.lock),
             runs_scripts=runs_scripts,
-            can_update=not (runs_scripts or read),
+            can_update=not runs_scripts and (manager.rebuilds or not read),
+            builds=tuple(Path(folder, path).as_posix() for path in texts) if manager.rebuilds and read else (),
         )
 
     def _copy(self, tree: str, path: str, packages: Packages, without: Collection[str]) -> Install:

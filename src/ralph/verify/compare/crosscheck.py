@@ -16,7 +16,7 @@ from ralph.verify.compare import old_checks, old_code
 from ralph.verify.compare.comparison import DECLARE, Comparison
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.compare.trial import Trial
-from ralph.verify.findings import AS_IT_WAS
+from ralph.verify.findings import AS_IT_WAS, function
 from ralph.verify.rules import paths, renaming
 from ralph.verify.rules.assertions.comparison import only_adds
 from ralph.workspace.dependencies import SetupFailed
@@ -26,10 +26,11 @@ _CURE = f"The code must pass the tests and runner settings as they were. {DECLAR
 _PASSED_UNEXPECTEDLY = "[XPASS(strict)]"  # which pytest reports as a failure
 
 
-def old_tests(trial: Trial, gates: Sequence[Comparison]) -> tuple[list[Finding], set[Case]]:
+def old_tests(trial: Trial, gates: Sequence[Comparison], known: Sequence[Finding]) -> tuple[list[Finding], set[Case]]:
     """Run the tests and their settings as they were on the new code.
 
     Returns the findings, and the tests (by their new names) that pass only because the change altered a check.
+    A test with a finding that is `known` needs a declaration anyway, so its failure is not looked into.
     """
     diff = trial.diff
     gates = [each for each in gates if trial.reaches(each.gate, each.before)]
@@ -45,11 +46,17 @@ def old_tests(trial: Trial, gates: Sequence[Comparison]) -> tuple[list[Finding],
     if not by_gate:
         return [], set()
 
-    def surprising(gate: Gate, result: Result) -> bool:
+    edited = {(each.file, function(each)) for each in known if each.test}
+
+    def fails(gate: Gate, result: Result) -> bool:
         each = by_gate[gate]
         if each.before.cases or each.after.cases:
             return bool(_broken(each, result, only))
         return not result.ok
+
+    def surprising(gate: Gate, result: Result) -> bool:
+        broken = {(case.file, case.function) for case in _broken(by_gate[gate], result, only)}
+        return fails(gate, result) and not (broken and broken <= edited)
 
     tree = diff.checkout.overlay(diff.tree, {**tests, **settings})
     crossed = Round(trial.subject(tree), "cross-check", Selection(only), surprising)
@@ -59,7 +66,7 @@ def old_tests(trial: Trial, gates: Sequence[Comparison]) -> tuple[list[Finding],
         each = by_gate[gate]
         if only and surprising(gate, result) and _needs_the_others(trial, each, crossed.only):
             result = trial.runner.one(replace(crossed, only=Selection()), gate)
-        if surprising(gate, result):
+        if fails(gate, result):
             cases = _broken(each, result, only)
             findings += _findings(gate.name, cases, result)
             altered |= {each.successors.get(case, case) for case in cases}
@@ -70,7 +77,9 @@ def new_tests(trial: Trial, gates: Sequence[Comparison]) -> dict[str, Status]:
     """Find the tests that the change wrote and that fail without it, each with the way in which it fails."""
     diff = trial.diff
     written = tuple(path for path in old_code.written(diff) if diff.added(path).strip())
-    due = {each.gate: each for each in gates if _runs_any(each, written)}
+    # A gate that names no tests gives no proof. It counts only where something must be seen to turn green.
+    is_demanded = trial.is_test_first or any(each.owed for each in gates)
+    due = {each.gate: each for each in gates if (each.after.cases or is_demanded) and _runs_any(each, written)}
     if not due or all(map(paths.is_test_side, diff.paths)):
         return {}
     tree = diff.checkout.overlay(diff.base, old_code.with_new_tests(diff))

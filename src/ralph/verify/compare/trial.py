@@ -55,6 +55,10 @@ class Trial:
         return self.old.config.quality
 
     @property
+    def is_test_first(self) -> bool:
+        return "tdd" in self.quality.gates
+
+    @property
     def base(self) -> Subject:
         return Subject(self.checkout, self.change.base, self.old, task=self.change.task)
 
