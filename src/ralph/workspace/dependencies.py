@@ -99,6 +99,13 @@ class Installed:
         made.digest = install.digest
         self._file.put(self.record)
 
+    def touch(self, manifests: Iterable[str]) -> None:
+        """Make files newer. The index learns of it, or git would write them anew and so cause one more build."""
+        present = list(filter(self.checkout.has, manifests))
+        for path in present:
+            os.utime(self.root / path, follow_symlinks=False)
+        self.checkout.track(present)
+
     def remove(self, key: str, also: Collection[str] = ()) -> None:
         """Remove what an install made, unless another has made it since, or the tree now has it."""
         made = self.record.pop(key, Provided("")).paths
@@ -203,8 +210,7 @@ class Dependencies:
         """Carry out one step. Returns False if that fails through no fault of the tree, and otherwise raises."""
         root = installed.root
         key = install.key
-        for manifest in filter(installed.checkout.has, install.builds):
-            os.utime(root / manifest, follow_symlinks=False)
+        installed.touch(install.builds)
         known = installed.record.get(key, Provided(""))
         if install.can_update and known.command == install.command and not known.outside and installed.is_intact(known):
             usual = list(known.paths)
