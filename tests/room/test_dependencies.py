@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tarfile
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -235,6 +236,23 @@ def test_a_package_that_uv_builds_from_the_project_is_built_from_each_tree(repo,
     assert repo.standing().red == ()
     assert messages(repo.attempt("echo 'N = 20' > lib/src/lib/__init__.py")) == ["`build` exited with 1."]
     assert messages(repo.attempt("echo 'N = 2 - 1' > lib/src/lib/__init__.py")) == []
+
+
+@pytest.mark.parametrize(("package", "venv"), [(".", ".venv"), ("lib", ".venv"), (".", "../shared"), ("lib", "")])
+def test_the_sources_count_where_pip_has_installed_a_copy_of_them(repo, monkeypatch, package, venv):
+    monkeypatch.setenv("PATH", str(tools.pip(UV) / "bin"), prepend=os.pathsep)
+    monkeypatch.setenv("UV_OFFLINE", "1")
+    manifest = PROJECT.format("").replace('""', "") + UV_BUILD
+    repo.write({f"{package}/pyproject.toml": manifest, f"{package}/src/shop/__init__.py": "N = 1\n"})
+    if venv:
+        repo.sh(f"uv venv -q -p {sys.executable} {venv}; uv pip install -q -p {venv} ./{package}")
+    else:  # Ralph makes the environment
+        monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+        repo.write({"requirements.txt": f"./lib\n{wheel(repo.scratch, 'declared')}\n"})
+    python = (repo.dir / venv).resolve() if venv.startswith("../") else ".venv"
+    repo.create(gates(build=f"{python}/bin/python -c 'import shop; assert shop.N == 1'"))
+    assert repo.standing().red == ()
+    assert messages(repo.attempt(f"echo 'N = 20' > {package}/src/shop/__init__.py")) == ["`build` exited with 1."]
 
 
 def test_a_version_that_a_shared_python_lacks_is_a_concern(repo):

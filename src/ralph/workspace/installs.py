@@ -164,7 +164,9 @@ class InstallPlanner:
             self._lacking[digest] = requirements.lacking(theirs, texts)
         if not self._lacking[digest] or digest in without:
             return copy
-        return replace(copy, command=requirements.install_command(theirs, self._lacking[digest]), digest=digest)
+        has_pip = (theirs / "bin" / "pip").exists()
+        command = requirements.install_command(theirs.name, self._lacking[digest], has_pip=has_pip)
+        return replace(copy, command=command, digest=digest)
 
     def _new_environments(self, tree: str, programs: Collection[str]) -> Iterator[Install]:
         """Plan the virtual environment that a gate names."""

@@ -8,9 +8,11 @@ import functools
 import os
 import re
 import shutil
+import stat
 from pathlib import Path
 
 from ralph.system import files
+from ralph.system.repo.foreign import parents
 from ralph.system.repo.git import Git
 
 _COPIED = ("shallow", "info/attributes", "info/exclude", "refs/remotes/origin/HEAD")
@@ -31,24 +33,27 @@ class OwnRepository:
         self._source = source
 
     def reset(self, index: Path, head: str, branch: str) -> None:
-        """Make the repository anew, with the project's history and a copy of an index. Its submodules stay.
+        """Leave only the project's history and a copy of an index in the repository. Its submodules stay too.
 
         HEAD is the commit `head`, if there is one, on `branch` or else detached.
         """
         directory = self.git.dir
         if not files.is_folder(directory):
             files.remove(directory)
-        for child in list(directory.glob("*")):
-            if child.name != "modules":
-                files.remove(child)
-        (directory / "refs").mkdir(parents=True, exist_ok=True)
         wanted = {name: files.read_text(self._source.common / name) for name in _COPIED} | self._fixed
         wanted["HEAD"] = f"{head}\n" if head and not branch else f"ref: refs/heads/{branch or 'unborn'}\n"
         if head and branch:
             wanted[f"refs/heads/{branch}"] = f"{head}\n"
-        for name, text in wanted.items():
-            if text:
-                files.create(directory / name, os.fsencode(text))
+        due = {f"{directory}/{name}": os.fsencode(text) for name, text in wanted.items() if text}
+        holders = {str(directory / folder) for name in wanted for folder in parents(name)} | {str(directory)}
+        for path, status in files.walk(str(directory), [f"{directory}/modules"]):
+            if stat.S_ISREG(status.st_mode) and path in due and Path(path).read_bytes() == due[path]:
+                del due[path]
+            elif not (stat.S_ISDIR(status.st_mode) and path in holders):
+                files.remove(Path(path))
+        for path, data in due.items():
+            files.create(Path(path), data)
+        (directory / "refs").mkdir(exist_ok=True)
         files.copy(index, directory / "index")  # git tells by its time which files it must read again
         lend_keys(self._source, directory)
 

@@ -139,9 +139,12 @@ class Supplies:
         inherited = Sandbox(self.config.sandbox, root).environment()
         env = borrowing.redirected(inherited, self.origin.root, root) | UNSHARED
         inherited |= env
-        if own_code := [str(root / folder) for folder in self.editable_roots(tree, gates)]:
+        python = [each for each in self.dependencies.installs(tree, words(gates)) if each.packages is PYTHON]
+        # No manager builds the project's packages in these again, so the sources must come first.
+        unlocked = (site for each in python if not each.lock for site in environments.site_packages(root / each.path))
+        folders = [*self.editable_roots(tree, gates), *environments.built_roots(unlocked, root)]
+        if own_code := [str(root / folder) for folder in folders]:
             env["PYTHONPATH"] = os.pathsep.join(filter(None, [*own_code, inherited.get("PYTHONPATH")]))
-        python = [each for each in self.dependencies.installs(tree) if each.packages is PYTHON]
         locked = [f"{root}/{each.path}" for each in python if each.lock]
         if locked:
             env |= PYTHON.environment
@@ -189,10 +192,11 @@ class Supplies:
         return [site for python in pythons for site in self._search_path(python)]
 
     def editable_roots(self, tree: str, gates: Gates) -> list[Path]:
-        """Find the folders of the user's checkout that such a Python imports from, wherever it is started."""
+        """Find the folders of the user's checkout whose code such a Python imports, wherever it is started."""
         if not any(Path(path).name in ("pyproject.toml", "setup.py") for path in self.manifests.of(tree)):
             return []
-        return environments.editable_roots(self.shared_sites(gates), self.origin.root)
+        sites, root = self.shared_sites(gates), self.origin.root
+        return [*environments.editable_roots(sites, root), *environments.built_roots(sites, root)]
 
     def _unmet_in_shared_python(self, base: str, tree: str, gates: Gates) -> list[str]:
         """Name what a change newly requires of a Python outside the project, into which Ralph installs nothing."""

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -15,6 +16,7 @@ from ralph.system.loose_json import at
 _ASK_FOR_PATH = "import site, sys; print(*sys.path, site.getusersitepackages(), sep='\\n')"
 _POINTERS = ("*.pth", "*.egg-link", "*editable*.py", "*.dist-info/direct_url.json")
 _EDITABLE_URL = re.compile(r'(?s)\A(?=.*"editable":\s*true).*"file://(/[^"]*)"')
+_BUILT_URL = re.compile(r'(?s)\A(?!.*"editable":\s*true).*"file://(/[^"]*)"')
 _PATH_LINE = re.compile(r"(?m)^/.*\S")
 
 
@@ -84,6 +86,20 @@ def editable_roots(sites: Iterable[Path], origin: Path) -> list[Path]:
             named = Path(inside.lstrip("/"))
             roots.append(named.parent if pointer.suffix == ".py" else named)  # a finder names the package itself
     return list(dict.fromkeys(roots))
+
+
+def built_roots(sites: Iterable[Path], origin: Path) -> list[Path]:
+    """Find the folders of a checkout whose code an install has copied, as `pip install .` does, relative to it."""
+    roots = []
+    for record in (file for site in sites for file in site.glob("*.dist-info/direct_url.json")):
+        url = _BUILT_URL.match(files.read_text(record))
+        project = Path(unquote(url[1])).resolve() if url else None
+        if project and project.is_relative_to(origin):
+            modules = re.findall(r"(?m)^\w[^,]*\.py(?=,)", files.read_text(record.with_name("RECORD")))
+            folders = (project / "src", project, *sorted(project.glob("*/")))
+            holders = (folder for folder in folders if any((folder / module).is_file() for module in modules))
+            roots += [folder.relative_to(origin) for folder in islice(holders, 1)]
+    return roots
 
 
 def pointers(sites: Iterable[Path]) -> list[Path]:

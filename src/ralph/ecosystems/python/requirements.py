@@ -49,10 +49,10 @@ def lacking(environment: Path, texts: Texts) -> list[str]:
     return arguments
 
 
-def install_command(environment: Path, arguments: list[str]) -> str:
+def install_command(name: str, arguments: list[str], *, has_pip: bool = False) -> str:
     """Give the command, for the folder that holds a virtual environment, that installs packages into it."""
-    python = f"{environment.name}/bin/python"
-    if shutil.which("uv") and not (environment / "bin" / "pip").exists():
+    python = f"{name}/bin/python"
+    if shutil.which("uv") and not has_pip:
         return shlex.join(["uv", "pip", "install", "--python", python, *arguments])
     return shlex.join([python, "-m", "pip", "install", "--retries", "1", *arguments])
 
@@ -66,7 +66,7 @@ def create_command(name: str, texts: Texts) -> str:
     if "setup.py" in texts or "build-system" in manifest:
         arguments += ["-e", "."]
     create = f"uv venv --quiet {name}" if shutil.which("uv") else f"python3 -m venv {name}"
-    return f"{create} && {install_command(Path(name), arguments)}" if arguments else create
+    return f"{create} && {install_command(name, arguments)}" if arguments else create
 
 
 def _read(path: str, text: str, wanted: Collection[str] = ()) -> list[Requirement]:

@@ -54,7 +54,7 @@ class PrivateIndex:
         """Give the tree of the last snapshot or shift, without another look at the files."""
         if self._tree is None:
             self.index.parent.mkdir(exist_ok=True)
-            self._tree = self.git("write-tree", env=self._env)
+            self._tree = self.git("write-tree", "--missing-ok", env=self._env)  # else it looks for each file's object
         return self._tree
 
     def changes(self, old: str, new: str) -> list[FileChange]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ralph.system import artifacts
-from ralph.system.repo import submodules, trees
+from ralph.system.repo import kept, submodules, trees
 from ralph.system.repo.git import Git, identity_for, joined
 from ralph.system.repo.index import PrivateIndex
 from ralph.system.repo.submodules import Submodule
@@ -183,7 +183,7 @@ def _status(inner: Git, pin: str) -> _Status:
 
 
 def _keep(inner: Git, commit: str) -> None:
-    inner("update-ref", f"refs/ralph/kept/{commit[:12]}", commit)
+    kept.point(inner, f"refs/ralph/kept/{commit[:12]}", commit)
     if original := submodules.original(inner) or _shared(inner):
         submodules.fetch(original, inner, commit)
 
