@@ -196,13 +196,13 @@ class Git:
     def commit(self, tree: str, parents: Iterable[str], message: str, *, sign: bool = False, env: Env = None) -> str:
         """Make a commit that no ref points to yet. `sign` follows the user's `commit.gpgsign`."""
         text = redact(message).replace("\0", "").encode(errors="replace")
-        if not (sign or env):  # it is only for Ralph's own use
+        signs = sign and self._signs
+        if not (signs or env):
             lines = [f"tree {self.tree(tree)}", *(f"parent {self._id('commit', each)}" for each in parents)]
             return self.save("commit", os.fsencode("\n".join([*lines, *self._signatures(), "\n"])) + text)
         unknown = [role for role, identity in self._identities.items() if not identity]
         env = {**identity_for(unknown), **(env or {})}
         options = [word for parent in parents for word in ("-p", parent)]
-        signs = sign and self._signs
         with tempfile.NamedTemporaryFile() as file:
             file.write(text)
             file.flush()
