@@ -8,7 +8,7 @@ SUITE := $(BIN)/python -m pytest --numprocesses 6 --dist loadgroup
 # Without bytecode, every start of pytest compiles all the tests again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-fast coverage lint lowest bench soak mix docs
+.PHONY: demo test test-fast coverage collect lint lowest bench soak mix docs
 
 demo: .venv/.runtime
 	$(BIN)/ralph demo
@@ -23,6 +23,10 @@ test-fast: .venv/.dev
 coverage: .venv/.dev
 	$(BIN)/python scripts/measuring.py src/ralph $(SUITE) $(ARGS)
 	$(BIN)/coverage report
+
+# Compile the tests once. In a new checkout, each process of the suite would do so for itself.
+collect: .venv/.dev
+	$(BIN)/python -m pytest --collect-only --quiet --quiet > /dev/null
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -19,6 +19,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 ENV = {"LANG": "C.UTF-8"}
@@ -102,9 +103,14 @@ def import_ralph(package="ralph"):
 
 
 def compile_ahead():
-    """Compile the prompts, queries and patterns that nearly every run needs. They depend on no project."""
+    """Compile the templates, queries and patterns that nearly every run needs. They depend on no project."""
     from ralph import ecosystems, prompts
+    from ralph.config import Config
     from ralph.ecosystems import vocabulary
+    from ralph.ecosystems.runners.launch import Launch
+    from ralph.gates import definitions
+    from ralph.gates.runners import running
+    from ralph.views import layouts
 
     environment = prompts.environment(prompts.load(Path(os.devnull)))
     for name in environment.list_templates():
@@ -114,6 +120,13 @@ def compile_ahead():
     programs.purpose(["unknown"])
     programs.objection(["unknown"])
     programs.kind_named_in("unknown")
+    for file in Path(layouts.__file__).parent.glob("*.txt"):
+        layouts._macros(file.stem)
+    with tempfile.TemporaryDirectory() as name:
+        folder, gate = Path(name), "python -m pytest -q"
+        (folder / "test_a.py").touch()
+        definitions.of_folder(folder, Config(), [gate])
+        running.prepare(Launch(command=gate, scripts=gate, env={}, folder=folder, scratch=folder))
 
 
 def lengthen_limits():
