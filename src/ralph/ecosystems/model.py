@@ -22,6 +22,7 @@ class Manager(_Table, frozen=True):
     command: str
     extra: str = ""  # the option that adds an optional feature of the project
     group: str = ""  # the option that adds a group of dependencies
+    local: str = "(?!)"  # finds in the lock file the folders that it copies, where a manifest need not name them
     rebuilds: bool = False  # it builds a package of the project's again if its manifest is newer, and only then
 
     @property
@@ -42,7 +43,7 @@ class Packages(_Table, frozen=True, eq=False):
     unlocked: str = ""  # the command that installs from the manifests alone
     declares: str = ""  # is found in a manifest that gives that command anything to do
     scripts: str = "(?!)"  # finds in a manifest the project's own code that an install runs
-    local: str = "(?!)"  # finds the paths of the packages that an install copies from the project
+    local: str = "(?!)"  # finds in a manifest the paths that an install copies or indexes
     unread: dict[str, list[str]] = {}  # by manifest in JSON, the keys that an install in its own folder does not read
     unshared: dict[str, str] = {}  # keeps the managers from linking to their store, or using the user's environment
     pointers: tuple[str, ...] = ()  # the ends of the paths of installed files that hold the project's absolute path

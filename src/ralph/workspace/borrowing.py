@@ -20,8 +20,8 @@ _INTERPRETER = re.compile(r"/bin/(?:python|pypy)[^/]*$")  # it finds its library
 _LARGEST_POINTER = 2**17
 _LINKED = ".ralph-linked"  # in a folder of packages: the copies of the outside folders that it leads to
 _FIXED = re.compile(r"HOME|TMPDIR|_|(?:OLD)?PWD|(?:XDG|RALPH|GIT)_.*")
-_CACHES = (".cache", ".vite", ".vite-temp", ".tmp", ".lock")
-WRITTEN_IN_USE = ("__pycache__", *_CACHES)
+CACHES = (".cache", ".vite", ".vite-temp", ".tmp", ".lock")
+WRITTEN_IN_USE = ("__pycache__", *CACHES)
 BLOCK = 4096  # the least room that a file takes
 
 Listing = dict[str, os.stat_result]  # a path and all below it, each folder before its content
@@ -38,7 +38,7 @@ def clone(origin: Path, root: Path, path: str, room: int = 0, *, is_there: bool 
     target = root / path
     # Bytecode comes along, which spares a slow first run. That of the pointers would keep their old paths.
     of_pointers = (f"{site}/__pycache__" for site in environments.site_packages(source))
-    found = _reached(source, [origin, root], [*_CACHES, *of_pointers])
+    found = _reached(source, [origin, root], [*CACHES, *of_pointers])
     places = {folder: target / _LINKED / files.slug(str(folder)) / folder.name for folder in found}
     places |= {origin: root, root: root, source: target}
 

@@ -200,11 +200,12 @@ class Dependencies:
         assert copy.packages
         manifests = self.planner.manifests
         old, new = (manifests.inputs(each, copy.packages, copy.folder) for each in (base, tree))
+        changed = sorted({path for path, _ in old.items() ^ new.items()})
         if copy.packages is PYTHON:  # which gets what is added, but keeps what is dropped
             before, after = (requirements.names(manifests.texts(each, PYTHON, copy.folder)) for each in (base, tree))
             if before <= after and not any(manager.lock in new for manager in PYTHON.managers):
-                return []
-        return sorted({path for path, _ in old.items() ^ new.items()})
+                return [path for path in changed if path.startswith("setup.")]  # these Ralph does not read
+        return changed
 
     def _install(self, install: Install, tree: str, installed: Installed) -> bool:
         """Carry out one step. Returns False if that fails through no fault of the tree, and otherwise raises."""

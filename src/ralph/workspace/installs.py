@@ -24,6 +24,7 @@ from ralph.workspace import borrowing
 from ralph.workspace.manifests import Blobs, Manifests
 
 PYTHON = PACKAGES["python"]
+_UNLOCKED_UV = Manager("", "uv sync", rebuilds=True)
 _NOT_THE_PRODUCT = re.compile(
     r"(?:^|/)_*(?:examples?|samples?|demos?|docs?|templates?|fixtures?|testdata|tests?|specs?|bench(?:marks?)?"
     r"|vendor|third[_-]party)_*(?:/|$)"
@@ -96,8 +97,13 @@ class InstallPlanner:
 
     def _given(self, tree: str) -> list[Install]:
         read = self.manifests.scripts(tree, self._project, [*self._setup, "Makefile"])
-        digest = digest_of(self._setup, self.manifests.of(tree), read)
-        return [Install(self._project, line, digest, is_required=True, runs_scripts=True) for line in self._setup]
+        usual = self._detected(tree)  # the user's commands are likely to read what these would
+        digest = digest_of(self._setup, self.manifests.of(tree), read, [each.digest for each in usual])
+        builds = tuple(path for each in usual for path in each.builds)
+        return [
+            Install(self._project, line, digest, is_required=True, runs_scripts=True, builds=builds)
+            for line in self._setup
+        ]
 
     def _detected(self, tree: str) -> list[Install]:
         planned: list[Install] = []
@@ -138,6 +144,8 @@ class InstallPlanner:
             read |= self.manifests.scripts(tree, beside, scripts)
             read |= self.manifests.named(tree, beside, re.findall(packages.local, text))
         inputs = self.manifests.inputs(tree, packages, folder)
+        if lock_id := inputs.get(manager.lock, ""):
+            read |= self.manifests.named(tree, folder, re.findall(manager.local, self.manifests.text(lock_id)))
         return Install(
             folder=folder,
             command=command,
@@ -145,7 +153,7 @@ class InstallPlanner:
             packages=packages,
             path=Path(folder, packages.folders[0]).as_posix(),
             lock=manager.lock,
-            lock_id=inputs.get(manager.lock, ""),
+            lock_id=lock_id,
             is_required=is_in_use and bool(manager.lock),
             runs_scripts=runs_scripts,
             can_update=not runs_scripts and (manager.rebuilds or not read),
@@ -169,7 +177,12 @@ class InstallPlanner:
         return replace(copy, command=command, digest=digest)
 
     def _new_environments(self, tree: str, programs: Collection[str]) -> Iterator[Install]:
-        """Plan the virtual environment that a gate names."""
+        """Plan the virtual environment that a gate names, or that `uv run` would fill with old builds."""
+        if "uv" in programs:
+            synced = self._with_manager(tree, PYTHON, self._project, _UNLOCKED_UV, is_in_use=False)
+            if synced.builds:
+                yield synced
+                return
         for name in PYTHON.folders:
             if any(word.removeprefix("./").startswith(f"{name}/bin/") for word in programs):
                 texts = self.manifests.texts(tree, PYTHON, self._project)

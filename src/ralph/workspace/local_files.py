@@ -19,7 +19,7 @@ from ralph.errors import RalphError
 from ralph.system import artifacts, files
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.foreign import behind_links, covering, parents, remove_inside
-from ralph.workspace.borrowing import BLOCK, WRITTEN_IN_USE, copy_relocated
+from ralph.workspace.borrowing import BLOCK, CACHES, WRITTEN_IN_USE, copy_relocated
 
 _SMALL_FILE = 2**20  # bytes
 _MOST_IN_FOLDER = 200_000
@@ -178,6 +178,8 @@ def sweep(root: Path, entries: Iterable[str], kept: Collection[str], *, fresh: b
     while pending:
         path = pending.pop()
         if path in kept:
+            if fresh and files.is_folder(root / path):  # tools keep their caches among the packages
+                pending += [f"{path}/{name}" for name in CACHES]
             continue
         if path in above_kept and files.is_folder(root / path):
             pending += [f"{path}/{child.name}" for child in (root / path).iterdir()]
@@ -186,6 +188,10 @@ def sweep(root: Path, entries: Iterable[str], kept: Collection[str], *, fresh: b
         is_warm = row and (row.keyed_by_content if fresh else row.warm)
         if not is_warm or (root / path).is_symlink():  # a link may lead to the user's own cache
             files.remove(root / path)
+        elif fresh:  # Cargo links its programs again, and would leave one that the project no longer has
+            for file in (root / path).glob("*/*"):
+                if file.is_file() and files.is_folder(file.parent) and os.access(file, os.X_OK):
+                    file.unlink()
 
 
 def is_tracked(root: Path, path: str, untracked: set[str]) -> bool:

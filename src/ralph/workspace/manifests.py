@@ -59,7 +59,8 @@ class Manifests:
 
     def named(self, tree: str, folder: str, names: Iterable[str]) -> Blobs:
         """Give the ids of files and whole folders, named from a folder."""
-        return {path: id for path in _resolved(folder, names) if (id := self._git.resolve(f"{tree}:{path}"))}
+        paths = (path.removesuffix(".") for path in _resolved(folder, names))  # git's name for the root is empty
+        return {path: id for path in paths if (id := self._git.resolve(f"{tree}:{path}"))}
 
 
 @functools.cache
@@ -68,6 +69,6 @@ def _is_manifest(path: str) -> bool:
 
 
 def _resolved(folder: str, names: Iterable[str]) -> list[str]:
-    """Turn names into paths from the repository's root. The folder itself, and all outside the tree, are left out."""
+    """Turn names into paths from the repository's root. Those outside the tree are left out."""
     paths = (posixpath.normpath(posixpath.join(folder, name)) for name in names)
-    return [path for path in paths if not (Path(folder).is_relative_to(path) or path.startswith(("/", "..")))]
+    return [path for path in paths if not path.startswith(("/", ".."))]

@@ -13,6 +13,7 @@ from typing import Protocol
 
 from ralph.config import Config
 from ralph.ecosystems.python import environments, requirements
+from ralph.ecosystems.rust.builds import own_target
 from ralph.journal.events import Concern, Emit, Notice
 from ralph.system import files
 from ralph.system.repo.checkout import Checkout
@@ -139,16 +140,20 @@ class Supplies:
         inherited = Sandbox(self.config.sandbox, root).environment()
         env = borrowing.redirected(inherited, self.origin.root, root) | UNSHARED
         inherited |= env
+        env |= own_target(inherited, root)
         python = [each for each in self.dependencies.installs(tree, words(gates)) if each.packages is PYTHON]
-        # No manager builds the project's packages in these again, so the sources must come first.
-        unlocked = (site for each in python if not each.lock for site in environments.site_packages(root / each.path))
-        folders = [*self.editable_roots(tree, gates), *environments.built_roots(unlocked, root)]
+        folders = self.editable_roots(tree, gates)
+        for each in python:  # where no manager builds the project's packages from this tree, the sources come first
+            sites = environments.site_packages(root / each.path)
+            folders += environments.built_roots(sites, self.origin.root)  # a manifest names the checkout's own path
+            if not each.lock:
+                folders += environments.built_roots(sites, root)
         if own_code := [str(root / folder) for folder in folders]:
             env["PYTHONPATH"] = os.pathsep.join(filter(None, [*own_code, inherited.get("PYTHONPATH")]))
         locked = [f"{root}/{each.path}" for each in python if each.lock]
         if locked:
             env |= PYTHON.environment
-        elif python and (root / python[0].folder / "uv.lock").exists():
+        elif python and python[0].is_copy and (root / python[0].folder / "uv.lock").exists():
             env["UV_NO_SYNC"] = "1"  # the packages are a copy, for want of a network
         if len(locked) == 1 and inherited.keys() & PYTHON.activation:
             env["VIRTUAL_ENV"] = locked[0]

@@ -24,7 +24,8 @@ _LONGEST_FILTER = 50_000
 class GoTest(Runner, frozen=True):
     def prepare(self, launch: Launch) -> ResultReader:
         if self.is_likely(launch) and not launch.lists_findings:
-            launch.add_options("GOFLAGS", f"{_saved_flags()} -v")
+            # Go's cache of results misses what a test's subprocesses read, and any file outside the module.
+            launch.add_options("GOFLAGS", f"-count=1 {_saved_flags()} -v")
         return _GoOutput(launch, self)
 
     def narrow(self, launch: Launch) -> None:

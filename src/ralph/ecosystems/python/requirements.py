@@ -10,8 +10,8 @@ from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from ralph.commands.survey import as_list, parse
-from ralph.ecosystems.python.environments import normal_name, optional_sets, search_path
+from ralph.commands.survey import as_list, as_table, parse
+from ralph.ecosystems.python.environments import normal_name, optional_sets, search_path, site_packages
 
 _MAIN = ("requirements.txt", "pyproject.toml")
 _WHEEL = re.compile(r"([\w.]+)-(\d[^-/]*)-[^/\s]*\.whl")
@@ -46,6 +46,8 @@ def lacking(environment: Path, texts: Texts) -> list[str]:
         missing = [str(each) for each in required if not _is_met(each, versions)]
         if missing and (path in _MAIN or any(normal_name(each.name) in versions for each in required)):
             arguments += ["-r", path] if path.endswith(".txt") else missing
+    if _has_other_entry_points(environment, texts):
+        arguments += ["-e", "."]
     return arguments
 
 
@@ -85,6 +87,16 @@ def _read(path: str, text: str, wanted: Collection[str] = ()) -> list[Requiremen
         with contextlib.suppress(InvalidRequirement):  # an option, or a folder
             found.append(Requirement(line))
     return found
+
+
+def _has_other_entry_points(environment: Path, texts: Texts) -> bool:
+    """Tell whether the project is installed in an environment with other commands or plug-ins than it declares."""
+    project = as_table(parse("pyproject.toml", texts.get("pyproject.toml", "")), "project")
+    groups = project.get("scripts"), project.get("gui-scripts"), *as_table(project, "entry-points").values()
+    wanted = {name: target for group in groups for name, target in as_table(group).items()}
+    sites = list(map(str, site_packages(environment)))
+    found = importlib.metadata.distributions(name=str(project.get("name")), path=sites)
+    return any({point.name: point.value for point in each.entry_points} != wanted for each in found)
 
 
 def _versions(sites: Iterable[Path]) -> dict[str, str]:
