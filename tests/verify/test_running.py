@@ -159,10 +159,26 @@ def test_a_worktree_tests_its_own_code_and_not_an_editable_install_of_another(re
     assert messages(repo.attempt("echo 'GOOD = 0' > src/calc.py")) == ["`build` exited with 1."]
 
 
-def test_a_tool_that_a_launcher_cannot_find_is_an_error_too(repo):
-    repo.create(gates("echo 'bundler: command not found: rubocop'; exit 127"))
-    with pytest.raises(RalphError, match="needs `rubocop`"):
+@pytest.mark.parametrize(
+    ("said", "code"),
+    [
+        ("bundler: command not found: linter", 127),
+        ("Command not found: linter", 1),
+        ("error: Failed to spawn: linter\n  cause: No such file or directory (os error 2)", 2),
+        ("error: Failed to spawn: `linter`\n  Caused by: No such file or directory (os error 2)", 2),
+    ],
+    ids=["Bundler", "Poetry", "uv", "older uv"],
+)
+def test_a_tool_that_a_launcher_cannot_find_is_an_error_too(repo, said, code):
+    repo.create({"said.txt": said, **gates(f"cat said.txt; exit {code}")})
+    with pytest.raises(RalphError, match="needs `linter`"):
         repo.trees.preflight(repo.base)
+
+
+def test_a_warning_about_the_linter_s_own_code_is_no_finding(repo):
+    said = ".venv/lib/python3.11/site-packages/mypy/main.py:15: EncodingWarning: no encoding\ncalc.py:1: error: Bad\n"
+    repo.create({"said.txt": said, "mypy.sh": "cat said.txt; exit 1", **gates(types="sh mypy.sh")})
+    assert [finding.file for finding in repo.standing().red] == ["calc.py"]
 
 
 def test_a_gate_that_starts_from_a_virtual_environment_finds_its_other_programs(repo):

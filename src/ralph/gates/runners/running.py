@@ -30,6 +30,10 @@ _NOT_FOUND = re.compile(
     r"(\S+): (?:(?:command )?not found$|No such file or directory\nmake.*Error 127$)|command not found: (\S+)$",
     re.MULTILINE,
 )
+# The last words of Poetry and of uv, which do not exit with the shell's code.
+_NOT_LAUNCHED = re.compile(
+    r"^(?:Command not found: (\S+)|error: Failed to spawn: `?([^\s`]+)`?\n.*\(os error 2\))\Z", re.MULTILINE
+)
 
 
 def run(
@@ -155,6 +159,8 @@ def _result(report: RunnerReport, outcome: process.Outcome, command: process.Com
         idle = True
     else:
         idle = not outcome.ok and bool(catalog.PHRASES.nothing_to_check.search(output))
+    # A warning of Python's about the linter's own code has the layout of a finding.
+    lints = {lint: count for lint, count in report.lints.items() if "/site-packages/" not in lint.file}
     return Result(
         ok=outcome.ok,
         trouble="" if outcome.ok else trouble,
@@ -163,7 +169,7 @@ def _result(report: RunnerReport, outcome: process.Outcome, command: process.Com
         empty=idle and not (timed_out or report.cases or report.lints),
         from_runner=report.from_runner,
         cases=report.cases,
-        lints={} if report.cases else report.lints,  # the frames of a traceback look like findings
+        lints={} if report.cases else lints,  # the frames of a traceback look like findings
         details={what: for_a_reader(text) for what, text in report.details.items()},
         excused=frozenset(report.excused),
         causes={case: for_a_reader(text) for case, text in report.causes.items()},
@@ -174,7 +180,6 @@ def _result(report: RunnerReport, outcome: process.Outcome, command: process.Com
 
 
 def _missing_program(code: int, output: str) -> str:
-    if code != _NOT_FOUND_CODE and not output.endswith("Error 127"):
-        return ""
-    found = _NOT_FOUND.search(output)
-    return (found[1] or found[2]) if found else ""
+    is_from_shell = code == _NOT_FOUND_CODE or output.endswith("Error 127")
+    found = (_NOT_FOUND if is_from_shell else _NOT_LAUNCHED).search(output)
+    return (found[1] or found[2]) if code and found else ""
