@@ -167,6 +167,21 @@ def test_a_linter_that_only_pre_commit_has_runs_through_it(survey, installed, mi
     assert (lint.command, lint.missing) == ("pre-commit run pylint --all-files", missing)
 
 
+@pytest.mark.parametrize(
+    ("recipe", "steps", "gate"),
+    [
+        ("mypy src", [], "make check"),
+        ("mypy src", ["mypy --strict src"], "mypy --strict src"),
+        ("mypy src && twine upload dist/*", [], "mypy src"),
+    ],
+    ids=["whole", "CI comes first", "only its safe part"],
+)
+def test_a_task_that_a_hook_runs_takes_the_place_of_the_conventional_command(commands, recipe, steps, gate):
+    hooks = "repos:\n- repo: local\n  hooks:\n  - id: mypy\n    entry: make check\n"
+    files = {".pre-commit-config.yaml": hooks, "Makefile": f"check:\n\t{recipe}\n", "src/app.py": ""}
+    assert commands(PYTHON | files | workflow(*steps, "pytest")) == [gate, PYTEST]
+
+
 @pytest.mark.parametrize("ci", [{}, workflow("npx nx affected -t lint test --base=origin/main")], ids=["no CI", "CI"])
 def test_an_nx_workspace_gets_one_gate_for_each_target_on_all_its_projects(commands, ci):
     files = {"nx.json": {}, "package.json": {"workspaces": ["libs/*"], "devDependencies": {"nx": "20"}}}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ralph.commands import hooks, make
-from ralph.commands.shell import in_folder
+from ralph.commands.shell import Call, in_folder
 from ralph.commands.survey import Survey
 from ralph.commands.trace import CHECKS, Tracer
 from ralph.config.quality import Service
@@ -31,6 +31,16 @@ class Conventions:
         self.candidates = [each for toolchain in catalog.toolchains() for each in self._of_toolchain(toolchain)]
         if not any(each.family == "tests" and each.in_use and not each.missing for each in self.candidates):
             self._add_task_runner()
+
+    def of_hooked_tasks(self) -> list[FoundCheck]:
+        """List the linters that a hook runs through a task of the project, such as `make lint`."""
+        project, picker = self._tracer.project, Picker(self._tracer)
+        for call in hooks.pre_commit_hooks(project).values():
+            trace = self._tracer.trace(Call(call.words))
+            is_task = trace.script and trace.script.name not in project.paths  # a script file expects the files' names
+            if is_task and trace.family in CHECKS:
+                picker.add(trace)
+        return [pick for pick in picker.picks if not pick.missing and pick.family not in ("tests", "build")]
 
     def of_pre_commit(self) -> Iterator[FoundCheck]:
         """Yield a check through pre-commit for each known tool that a hook runs. Its label is the tool."""

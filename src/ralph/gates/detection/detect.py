@@ -88,7 +88,7 @@ def as_gates(project: Survey, candidates: Iterable[FoundCheck], taken: Collectio
 
 
 def _candidates(tracer: Tracer, usual: Conventions, learned: from_ci.CiChecks) -> list[FoundCheck]:
-    """Choose among the checks of CI, the conventional ones and the hooks of pre-commit, in that order."""
+    """Choose among the checks of CI, the tasks that hooks run, the conventional ones and other hooks, in that order."""
     conventional = [each for each in _with_names(usual.candidates) if each.in_use]
     # A conventional check that can run is better than one from CI that cannot.
     runnable = {(each.place, each.family) for each in conventional if not each.missing}
@@ -102,6 +102,10 @@ def _candidates(tracer: Tracer, usual: Conventions, learned: from_ci.CiChecks) -
     has_ci = bool(chosen)
     secret = [trace for trace, reason in learned.refused if reason == programs.SECRET]
     covered = Coverage(tracer, [*(each.trace for each in chosen), *secret], usual.shallow)
+    for each in usual.of_hooked_tasks():  # a task knows which paths and options its tool needs
+        if not covered.has(each.trace):
+            chosen.append(replace(each, name=names.get(each.key, "")))
+            covered.add([each.trace])
     for each in conventional:
         # A linter that CI does not run is not imposed.
         is_wanted = not has_ci or each.family == "tests" or (each.trace.tool and each.trace.tool in learned.mentioned)
