@@ -203,6 +203,12 @@ def test_other_toolchains(commands, command, files, expected):
     assert commands(workflow(command) | files) == expected
 
 
+def test_a_formatter_that_the_lint_script_runs_is_no_second_gate(commands):
+    files = package(lint="eslint . && prettier -c src test", fix="prettier -w src test")
+    files |= {"src/a.js": "", "test/a.js": "", "node_modules/.bin/prettier": ""}
+    assert commands(files | workflow("npm run lint", "npm run fix")) == ["npm run lint", "node --test"]
+
+
 def test_folders_and_preparing_steps(survey):
     steps = "npm ci", "npx prisma generate", "npm run build", "npm test", "cd ../api && go test -race ./..."
     files = workflow(*steps, defaults={"run": {"working-directory": "web"}})

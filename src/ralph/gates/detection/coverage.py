@@ -94,8 +94,9 @@ def paths_given(tracer: Tracer, call: Call) -> list[str]:
     found = []
     for previous, word in itertools.pairwise(words):
         path = re.sub(r"[^/]*[*{].*|\.\.\.$|::.*", "", word.removeprefix("./")).rstrip("/")
-        is_setting = re.search(r"^-c$|^--\S*(?:config|rc|ignore|exclude|cov|require|import|project)", previous)
-        if path and not is_setting and any(contains(path, each) for each in here.paths):
+        is_setting = re.search(r"^--\S*(?:config|rc|ignore|exclude|cov|require|import|project)", previous)
+        is_settings_file = previous == "-c" and path in here.paths  # before a folder, it is Prettier's `--check`
+        if path and not (is_setting or is_settings_file) and any(contains(path, each) for each in here.paths):
             found.append(posixpath.join(call.place, path))
     return found
 
