@@ -1,5 +1,6 @@
 """New tests that check nothing, since they do not run."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from ralph.ecosystems.results import Case
@@ -41,10 +42,15 @@ def _not_collected(edit: Edit, reported: Sequence[Case]) -> list[str]:
     titles = {case.function for case in cases}  # most match exactly, which spares comparing each with each
     absent = {name for name in names - titles if not any(name in case.name for case in cases)}
     others = [case for case in cases if case.function not in names]
-    other_titles = {case.function for case in others if not any(name in case.name for name in names)}
+    other_titles = {case.function for case in others if not any(_is_titled(case, name) for name in names)}
     if absent == names or len(other_titles) >= len(absent):  # it may also name only whole programs
         return []
     return [f"{edit.path}::{name}" for name in sorted(absent & new)]
+
+
+def _is_titled(case: Case, name: str) -> bool:
+    """A name may be that of a variable, as in `test(t, ...)`, and so be inside any word."""
+    return name in case.name and bool(re.search(rf"(?<![A-Za-z]){re.escape(name)}(?![A-Za-z])", case.name))
 
 
 def _test_names(file: File) -> set[str]:
