@@ -73,6 +73,13 @@ def test_without_a_mutant_a_failed_assertion_is_enough(repo):
     assert verdict.proof == ("tests/test_new.py::test_double",) and "mutant" not in repo.stages()
 
 
+def test_new_tests_that_have_passed_alone_ahead_of_a_slow_suite_do_not_run_alone_again(repo):
+    files = {**PYTHON, "new.py": "def double(n):\n    return n\n", **gates(PYTEST, quality="mutant_seconds = 0")}
+    verdict = repo.create(files, flags={"quality.quick_seconds": 0}).attempt(files=change(DOUBLE))
+    assert verdict.proof == ("tests/test_new.py::test_double",)
+    assert repo.stages() == ["baseline", "first", "attempt", "proof"]
+
+
 def test_a_test_that_only_misses_the_others_is_no_proof_where_no_line_can_be_mutated(repo):
     first = "import calc\ndef test_a():\n    calc.is_ready = True\n"
     repo.create({**PYTHON, "tests/test_a.py": first, **gates(PYTEST)})

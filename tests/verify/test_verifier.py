@@ -65,10 +65,12 @@ def test_old_tests_in_a_file_with_a_new_import_are_no_proof(repo):
 def test_an_old_test_that_needs_another_file_is_not_refused_for_running_alone(repo):
     first, second = (
         "import calc\ndef test_a():\n    calc.ready = 1\n",
-        "import calc\ndef test_b():\n    assert calc.ready\n",
+        "import calc\nLABEL = 'old'\ndef test_b():\n    assert calc.ready\n",
     )
     repo.python({"tests/test_a.py": first, "tests/test_b.py": second})
-    assert repo.attempt(files={"tests/test_b.py": second + "    assert calc.add\n"}).findings == ()
+    edited = second.replace("old", "new") + "    assert calc.add\n"
+    assert repo.attempt("echo one = 1 >> calc.py", {"tests/test_b.py": edited}).findings == ()
+    assert "cross-check" in repo.stages()
 
 
 def test_names_that_differ_from_run_to_run(repo):

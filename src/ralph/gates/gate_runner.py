@@ -92,14 +92,18 @@ class GateRunner:
         return results
 
     def recall(self, round: Round, gate: Gate) -> Known | None:
-        """Give a result that is known and holds for this round. One of all the tests serves for any of them."""
+        """Give a result that is known and holds for this round.
+
+        One of all the tests serves for any of them, unless the question is how they do without the others.
+        """
         if round.stage in _CONFINED:
             return None
         memory = self._memory(round.subject)
         whole = _key(round.subject, gate)
         if whole not in memory and round.stage == "baseline" and (kept := self._load(round, gate)):
             memory[whole] = kept
-        for key in whole, _key(round.subject, gate, round.only):
+        own = _key(round.subject, gate, round.only)
+        for key in [own] if round.stage == "environment" else [whole, own]:
             if (known := memory.get(key)) and _holds(known, round, gate):
                 return known
         return None

@@ -133,7 +133,7 @@ def _failing_alone(trial: Trial, verdict: Verdict, proof: Collection[str]) -> se
     for each in verdict.compared:
         ran_alone = set(each.after.passing) - each.turned_green.keys()  # the others failed in the base's whole run
         if any(str(case) in proof for case in ran_alone):
-            result = trial.runner.probe(round, each.gate)
+            result = trial.runner.one(round, each.gate)
             names |= {str(case) for case in ran_alone if result.cases.get(case) in RED}
     return names
 
