@@ -8,7 +8,7 @@ from ralph.ecosystems.toolchain import Toolchain
 from ralph.gates.detection import detect
 
 CTEST = " && cmake --build build && ctest --test-dir build --output-on-failure"
-UV = {"uv.lock": '"pytest"', "tests/test_a.py": ""}
+UV = {"uv.lock": '\nname = "pytest"', "tests/test_a.py": ""}
 
 
 def scripts(**named):
@@ -47,6 +47,10 @@ def scripts(**named):
         (
             {"A.sln": "", "A.csproj": "xunit", "global.json": {"test": {"runner": "Microsoft.Testing.Platform"}}},
             ["dotnet test --solution A.sln"],
+        ),
+        (
+            {**UV, "pyproject.toml": "[tool.ruff]", "uv.lock": UV["uv.lock"] + '\n[package.extras]\nlint = ["ruff"]'},
+            ["ruff check .", "uv run python -m pytest -q"],
         ),
         ({"justfile": "test:\n    ./t\n"}, ["just test"]),
         ({"pyproject.toml": "[tool.ruff]\nfix = true"}, ["ruff check . --no-fix"]),

@@ -22,6 +22,7 @@ from support.verifying import gates
 START, END = "<!-- RALPH:CHECKS:START -->", "<!-- RALPH:CHECKS:END -->"
 YAML = "checks:\n  - name: test\n    command: pytest -q\n"
 BLOCK = f"{START}\n```yaml\n{YAML}```\n{END}\n"
+LOCKED = "".join(f'[[package]]\nname = "{name}"\n' for name in ("ruff", "mypy", "pytest"))
 TEST = (Check(name="test", command="pytest -q"),)
 
 
@@ -106,7 +107,7 @@ def package(**scripts):
         ({"tests/test_a.py": "class A(unittest.TestCase): ..."}, ["python3 -m unittest discover -s tests"]),
         ({"test_a.py": "", ".venv/bin/pytest": ""}, [".venv/bin/python -m pytest -q"]),
         (
-            {"pyproject.toml": "[tool.ruff.format]\n[tool.mypy]\n[tool.pytest]", "uv.lock": '"ruff" "mypy" "pytest"'},
+            {"pyproject.toml": "[tool.ruff.format]\n[tool.mypy]\n[tool.pytest]", "uv.lock": LOCKED},
             ["uv run ruff format --check .", "uv run ruff check .", "uv run mypy .", "uv run python -m pytest -q"],
         ),
         ({"pyproject.toml": "[tool.pyright]"}, []),

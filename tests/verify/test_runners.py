@@ -109,6 +109,15 @@ def test_javascript_runners_behind_npm(repo, monkeypatch, script, head):
 
 
 @toolchain
+def test_a_test_in_the_process_of_jest_sees_only_the_given_arguments(repo, monkeypatch):
+    use_toolchain(monkeypatch, "node")
+    suite = 'test("argv", () => expect(process.argv.slice(2)).toEqual(["-i"]));\n'
+    repo.create({"package.json": json.dumps({"scripts": {"test": "jest -i"}}), "a.test.js": suite})
+    (repo.dir / "node_modules").symlink_to(node_modules())
+    assert repo.standing().passing == {"a.test.js::argv"}
+
+
+@toolchain
 def test_vitest_does_not_wait_for_changes(repo, monkeypatch):
     use_toolchain(monkeypatch, "node")
     settings = "export default { test: { globals: true, watch: true } };\n"  # as early versions have it by default

@@ -15,6 +15,7 @@ COLOURS = re.compile(r"\x1b\[[\d;]*m|\x1b\(B")
 DETAIL_LIMIT = 2500
 MOST_DETAILS = 400
 MOST_NAMES = 500_000
+_MOST_LINES = 20  # that are named for one finding
 _LONGEST_NAME = 1000
 _LONGEST_CAUSE = 200
 _TELLING_LINE = re.compile(r"^(?:E {3}(?=\S)|(?=\S*(?:[Ee]rror|Exception)(?: \[\w+\])?: )).*", re.MULTILINE)
@@ -151,7 +152,7 @@ class RunnerReport(Struct):
         lint = Lint(_name(file), re.sub(r"\bline \d+", "line N", _name(message)))
         if len(self.lints) < MOST_NAMES:
             self.lints[lint] += 1
-            self.details[lint] = f"{self.details.get(lint, '')} {line}".strip()[:100]
+            self.details[lint] = " ".join([*self.details.get(lint, "").split(), line][:_MOST_LINES]).strip()
 
     def absorb(self, other: "RunnerReport") -> None:
         """Add what another reader found."""

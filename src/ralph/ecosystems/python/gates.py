@@ -106,7 +106,7 @@ def start(survey: Survey, tool: str) -> str | None:
     is_built_in = tool in ("python", "unittest")
     for place in survey.upwards():
         for lock, manager in _MANAGERS.items():
-            if lock in place.paths and shutil.which(manager) and (is_built_in or f'"{tool}"' in place.text(lock)):
+            if lock in place.paths and shutil.which(manager) and (is_built_in or _is_locked(tool, place.text(lock))):
                 option = uv_option(survey, tool) if manager == "uv" else ""
                 return " ".join(filter(None, [manager, "run", option, program]))
         for scripts in _SCRIPTS:
@@ -157,3 +157,8 @@ def _test_files(survey: Survey) -> list[str]:
         nested += survey.folders(rf".+/(?:{_MANIFESTS})")
     prefixes = tuple(f"{folder}/" for folder in nested if folder not in ("test", "tests"))
     return [path for path in survey.find(_TESTS) if not path.startswith(prefixes)]
+
+
+def _is_locked(package: str, lock: str) -> bool:
+    """Tell whether a lock file installs a package. It also names those that the extras of others would bring."""
+    return f'\nname = "{package}"' in lock or f'"{package}": {{' in lock

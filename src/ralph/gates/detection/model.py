@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from ralph.commands.shell import UNKNOWN
 from ralph.commands.trace import Trace
 from ralph.config.quality import Service
 from ralph.gates.gate import Gate
@@ -55,7 +56,7 @@ def sentences(left_out: Iterable[LeftOut]) -> list[str]:
     """Name the checks that are left out, with why and the cure. Those with one reason share a sentence."""
     groups: dict[tuple[str, str], list[str]] = defaultdict(list)
     for each in left_out:
-        groups[each.reason, each.cure].append(f"`{one_line(each.command, 80)}`")
+        groups[each.reason, each.cure].append(f"`{one_line(each.command.replace(UNKNOWN, '…'), 80)}`")
     return [
         f"Ralph does not run {listing(commands, _MOST_NAMED)}: {'each' if commands[1:] else 'it'} {reason}. {cure}"
         for (reason, cure), commands in groups.items()

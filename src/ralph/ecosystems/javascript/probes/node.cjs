@@ -3,8 +3,14 @@ const fs = require("fs");
 const path = require("path");
 
 const probe = () => require("./node-probe.cjs");
+const givenArguments = [...process.argv];
 
 class JestReporter {
+  // Jest has read its options by now. Tests that run in its own process must not see Ralph's.
+  constructor() {
+    process.argv.splice(0, Infinity, ...givenArguments);
+  }
+
   onTestResult(_, { testFilePath, testResults, testExecError, failureMessage }) {
     if (testExecError) probe().record(testFilePath, [], "failed", failureMessage, testExecError.message);
     for (const { ancestorTitles, title, status, failureMessages } of testResults) {
