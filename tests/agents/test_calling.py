@@ -40,6 +40,7 @@ def install(tmp_path, monkeypatch):
         (["-x", "--model={model}"], "claude", [["-x"], HOSTILE]),
         (["--message", "{prompt}"], "", [["--message", HOSTILE], ""]),
         (["${model}", '{"a": 1}'], "big", [["${model}", '{"a": 1}'], HOSTILE]),
+        (["{prompt: .}"], "", [["{prompt: .}"], HOSTILE]),
     ],
 )
 def test_template(ask, words, model, expected):

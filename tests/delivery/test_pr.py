@@ -290,3 +290,14 @@ def test_with_a_remote_and_no_forge_the_branch_is_pushed_also_after_a_drop(proje
     assert project.ralph("task", "drop", "US-001").returncode == 0
     assert project.ralph("pr").returncode == 0
     assert server_git(remote, "diff", "--name-only", "main", "ralph/calc-pr").split() == ["two"]
+
+
+@pytest.mark.forge
+def test_a_repair_that_is_cut_short_goes_on_with_the_same_flags(project, github):
+    hosted.host(project, github, {"PLAN.md": "# Notes\n\n- [ ] Take notes\n"})
+    project.agent(work("echo ours > notes.txt"), work("true", say="<Blocked>I cannot merge that.</Blocked>"))
+    assert project.loop().returncode == 0
+    hosted.push_to(github, "main", "echo theirs > notes.txt")
+    run = project.ralph("pr", "--draft", "--with-plan")
+    assert run.returncode == 2
+    assert "--with-plan" in run.output.partition("Next:")[2]

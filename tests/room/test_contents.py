@@ -11,7 +11,7 @@ import pytest
 from ralph.errors import RalphError
 from ralph.gates import clean_room
 from ralph.gates.place import Subject
-from ralph.system import slots
+from ralph.system import files, slots
 from ralph.workspace import borrowing, cleaning, folder
 from support.verifying import gates, messages, said
 
@@ -373,7 +373,7 @@ def test_a_room_with_packages_is_waited_for_before_another_is_set_up(repo, has_p
 
 
 def test_the_wait_for_a_room_has_an_end(tmp_path):
-    with slots.first_free(tmp_path) as first:
+    with slots.first_free(tmp_path) as first, files.locked(tmp_path / "queue.lock"):  # as by a suspended run
         first.mkdir()
         with slots.first_free(tmp_path, patience=0.1) as second:
             assert second != first

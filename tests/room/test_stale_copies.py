@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from ralph.ecosystems.python import requirements
 from ralph.gates.place import Subject
 from support import tools
 from support.verifying import gates, messages, use_toolchain
@@ -116,6 +117,8 @@ COMPOSER_LOCK = '{{"dist": {{"type": "path", "url": "lib"}}, "transport-options"
         ("poetry", {"poetry.lock": POETRY_LOCK.format("true")}, False),
         ("pipenv", {"Pipfile.lock": "", "Pipfile": 'shop = {path = "."}'}, True),
         ("pipenv", {"Pipfile.lock": "", "Pipfile": 'shop = {editable = true, path = "."}'}, False),
+        ("pipenv", {"Pipfile.lock": "", "Pipfile": 'shop = {editable = true, extras = ["a"], path = "."}'}, False),
+        ("composer", {"composer.lock": "", "composer.json": '{"keywords": ["db", "lib"]}'}, False),
         ("yarn", {"yarn.lock": '"app@file:.":', "package.json": '{"dependencies": {"app": "file:."}}'}, True),
         ("npm", {"package-lock.json": "", "package.json": '{"dependencies": {"app": "file:."}}'}, False),
         ("composer", {"composer.lock": COMPOSER_LOCK.format("false")}, True),
@@ -139,13 +142,13 @@ def test_go_runs_a_test_again_whose_input_it_cannot_see(repo, monkeypatch):
     assert repo.attempt("echo false > run.sh").findings
 
 
-@pytest.mark.parametrize("setting", ["variable", "file"])
+@pytest.mark.parametrize("setting", ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "file"])
 def test_cargo_builds_in_the_room_though_the_user_has_one_folder_for_all_builds(repo, monkeypatch, setting):
     use_toolchain(monkeypatch, "cargo")
     shared = repo.scratch / "builds"
     monkeypatch.setenv("CARGO_HOME", str(repo.scratch))
-    if setting == "variable":
-        monkeypatch.setenv("CARGO_TARGET_DIR", str(shared))
+    if setting != "file":
+        monkeypatch.setenv(setting, str(shared))
     else:
         (repo.scratch / "config.toml").write_text(f'[build]\ntarget-dir = "{shared}"\n')
     # The user builds their own code after the room has got its files.
@@ -173,3 +176,20 @@ def test_the_final_check_has_no_cache_that_can_hold_old_code(repo, left):
     repo.create({"node_modules/dep/index.js": "", **leaves}).standing()
     with final_room(repo) as site:
         assert not (site.folder / left).exists()
+
+
+def test_the_final_check_keeps_what_an_install_has_put_among_the_caches(repo):
+    setup = '[worktree]\nsetup = "mkdir -p node_modules/.cache; touch node_modules/.cache/browser"\n'
+    repo.create({"ralph.toml": gates(build="touch node_modules/.cache/turbo")["ralph.toml"] + setup}).standing()
+    with final_room(repo) as site:
+        assert [each.name for each in (site.folder / "node_modules/.cache").iterdir()] == ["browser"]
+
+
+@pytest.mark.parametrize("elsewhere", ['dynamic = ["scripts"]', '[tool.poetry.scripts]\nshop = "shop:main"'])
+def test_entry_points_that_only_a_build_can_tell_are_not_taken_for_changed(tmp_path, elsewhere):
+    info = tmp_path / "lib/python3/site-packages/shop-1.dist-info"
+    info.mkdir(parents=True)
+    (info / "entry_points.txt").write_text("[console_scripts]\nshop = shop:main\n")
+    manifest = '[project]\nname = "shop"\n'
+    assert requirements.lacking(tmp_path, {"pyproject.toml": manifest}) == ["-e", "."]
+    assert requirements.lacking(tmp_path, {"pyproject.toml": manifest + elsewhere}) == []

@@ -33,7 +33,8 @@ class Custom(Wrapper):
         return self._filled(command, request, prompt=prompt, prompt_file=str(prompt_file))
 
     def stdin(self, request: Request) -> str:
-        return "" if "{prompt" in str(self._template(request)) else super().stdin(request)
+        command = str(self._template(request))
+        return "" if "{prompt}" in command or "{prompt_file}" in command else super().stdin(request)
 
     def reader(self) -> Reader:
         return self.like.reader()

@@ -47,7 +47,7 @@ def session(
     opened = None
     if project != Path.cwd():
         arguments = ["--project", str(project), *arguments]
-    options["resume_command"] = shlex.join(["ralph", command, *arguments, *common.terms()])
+    options.setdefault("resume_command", f"ralph {command} {shlex.join([*arguments, *common.terms()])}".strip())
     try:
         with Terminal(common.verbose(), stderr) as terminal, contextlib.ExitStack() as later:
             common.meta()["terminal"] = terminal

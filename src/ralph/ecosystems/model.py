@@ -43,7 +43,7 @@ class Packages(_Table, frozen=True, eq=False):
     unlocked: str = ""  # the command that installs from the manifests alone
     declares: str = ""  # is found in a manifest that gives that command anything to do
     scripts: str = "(?!)"  # finds in a manifest the project's own code that an install runs
-    local: str = "(?!)"  # finds in a manifest the paths that an install copies or indexes
+    local: str = "(?!)"  # finds in a manifest a path that an install copies or indexes, or a list of them
     unread: dict[str, list[str]] = {}  # by manifest in JSON, the keys that an install in its own folder does not read
     unshared: dict[str, str] = {}  # keeps the managers from linking to their store, or using the user's environment
     pointers: tuple[str, ...] = ()  # the ends of the paths of installed files that hold the project's absolute path

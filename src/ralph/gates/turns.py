@@ -6,7 +6,9 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from ralph.system import interrupt, slots
+from ralph.system import files, interrupt
+
+_POLL_SECONDS = 0.02
 
 
 class Turns:
@@ -33,6 +35,14 @@ class Turns:
     def running(self, *, alone: bool) -> Iterator[None]:
         """Run a gate. Whoever waits to be alone holds the entrance, so that no newcomer gets ahead."""
         with contextlib.ExitStack() as held:
-            with slots.turn(self._folder / "gates-entrance.lock"):
-                held.enter_context(slots.turn(self._folder / "gates.lock", fcntl.LOCK_EX if alone else fcntl.LOCK_SH))
+            with self._locked("gates-entrance.lock", fcntl.LOCK_EX):
+                held.enter_context(self._locked("gates.lock", fcntl.LOCK_EX if alone else fcntl.LOCK_SH))
+            yield
+
+    @contextlib.contextmanager
+    def _locked(self, name: str, mode: int) -> Iterator[None]:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with (self._folder / name).open("a") as file:
+            while not files.try_lock(file, mode):
+                interrupt.sleep(_POLL_SECONDS)
             yield

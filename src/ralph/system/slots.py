@@ -6,6 +6,7 @@ import itertools
 import time
 from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
+from typing import IO
 
 from ralph.system import files, interrupt, process
 
@@ -15,10 +16,10 @@ _POLL_SECONDS = 0.02
 @contextlib.contextmanager
 def first_free(pool: Path, patience: float = 0) -> Iterator[Path]:
     """Hold the free slot with the lowest number. For `patience` seconds, only one whose folder exists will do."""
-    with contextlib.closing(_free(_in_order(pool, time.monotonic() + patience))) as free:
-        files.make_private(pool)  # a slot holds copies of the user's files
-        with turn(pool / "queue.lock"):  # so whoever has waited goes first
-            slot = next(free)
+    files.make_private(pool)  # a slot holds copies of the user's files
+    with (pool / "queue.lock").open("a") as queue, contextlib.closing(_free(_in_order(pool, queue, patience))) as free:
+        slot = next(free)
+        queue.close()
         yield slot
 
 
@@ -34,23 +35,16 @@ def empty(slot: Path) -> None:
         files.set_aside(slot, "remains")
 
 
-@contextlib.contextmanager
-def turn(lock: Path, kind: int = fcntl.LOCK_EX) -> Iterator[None]:
-    """Hold a lock that others may keep for long, so the wait for it can be interrupted."""
-    lock.parent.mkdir(parents=True, exist_ok=True)
-    with lock.open("a") as file:
-        while not files.try_lock(file, kind):
-            interrupt.sleep(_POLL_SECONDS)
-        yield
-
-
 def _existing(pool: Path) -> list[Path]:
     return sorted(each for each in pool.glob("*/") if each.name.isdecimal())
 
 
-def _in_order(pool: Path, deadline: float) -> Iterator[Path]:
+def _in_order(pool: Path, queue: IO[str], patience: float) -> Iterator[Path]:
+    """Give the slots to try. Of those who wait, only the one that has locked the `queue` gets any."""
+    deadline = time.monotonic() + patience
     while time.monotonic() < deadline and (existing := _existing(pool)):
-        yield from existing
+        if files.try_lock(queue):
+            yield from existing
         interrupt.sleep(_POLL_SECONDS)
     yield from (pool / str(number) for number in itertools.count(1))
 

@@ -16,7 +16,7 @@ from ralph.ecosystems.catalog import PACKAGES
 from ralph.ecosystems.python import requirements
 from ralph.errors import RalphError
 from ralph.journal.events import Emit, Notice
-from ralph.system import files, process
+from ralph.system import artifacts, files, process
 from ralph.system.files import FileName, StateFile
 from ralph.system.repo.checkout import Checkout
 from ralph.system.sandbox import Sandbox
@@ -98,6 +98,13 @@ class Installed:
         made.stamp = self._stamp(made.paths)
         made.digest = install.digest
         self._file.put(self.record)
+
+    def untracked(self) -> set[str]:
+        """List what is there besides the tree. Caches among the packages stand apart, since gates make them too."""
+        others = self.checkout.others()
+        folders = (self.root / path for path in others if artifacts.holds_packages(path))
+        cached = (file for folder in folders for file in folder.glob(".cache/*"))
+        return {*others, *(file.relative_to(self.root).as_posix() for file in cached)}
 
     def touch(self, manifests: Iterable[str]) -> None:
         """Make files newer. The index learns of it, or git would write them anew and so cause one more build."""
@@ -221,7 +228,7 @@ class Dependencies:
             usual = [path for path in usual if not installed.checkout.has(path)]  # what is left is the tree's own
             if self._copy_from_twin(install, tree, installed):
                 return True
-        before = installed.checkout.others()
+        before = installed.untracked()
         installed.begin(install, tree, usual)
         if install.is_copy and usual:
             self._borrow(installed, key, install.path, is_there=False)
@@ -239,7 +246,7 @@ class Dependencies:
             text = f"`{one_line(str(install))}` {reason or 'fails'}, so your checkout's packages stand in."
             self._emit(Notice(f"{text} See {failure.log}.", "warning"))
             return False
-        made = {entry.rstrip("/") for entry in set(installed.checkout.others()).difference(before)}.union(usual)
+        made = {entry.rstrip("/") for entry in installed.untracked() - before}.union(usual)
         if install.command and install.packages:  # a manifest may name a folder of the user's
             for path in made:
                 if Path(path).name in install.packages.folders and files.is_folder(root / path):

@@ -142,7 +142,8 @@ class InstallPlanner:
             scripts = re.findall(packages.scripts, text)
             runs_scripts |= bool(scripts)
             read |= self.manifests.scripts(tree, beside, scripts)
-            read |= self.manifests.named(tree, beside, re.findall(packages.local, text))
+            for listed in re.findall(packages.local, text):
+                read |= self.manifests.named(tree, beside, re.split(r'"\s*,\s*"', listed))
         inputs = self.manifests.inputs(tree, packages, folder)
         if lock_id := inputs.get(manager.lock, ""):
             read |= self.manifests.named(tree, folder, re.findall(manager.local, self.manifests.text(lock_id)))

@@ -91,7 +91,11 @@ def _read(path: str, text: str, wanted: Collection[str] = ()) -> list[Requiremen
 
 def _has_other_entry_points(environment: Path, texts: Texts) -> bool:
     """Tell whether the project is installed in an environment with other commands or plug-ins than it declares."""
-    project = as_table(parse("pyproject.toml", texts.get("pyproject.toml", "")), "project")
+    manifest = parse("pyproject.toml", texts.get("pyproject.toml", ""))
+    project = as_table(manifest, "project")
+    is_dynamic = re.search("scripts|entry-points", str(project.get("dynamic")))
+    if is_dynamic or as_table(manifest, "tool", "poetry").keys() & {"scripts", "plugins"}:  # only the build can tell
+        return False
     groups = project.get("scripts"), project.get("gui-scripts"), *as_table(project, "entry-points").values()
     wanted = {name: target for group in groups for name, target in as_table(group).items()}
     sites = list(map(str, site_packages(environment)))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from ralph.system import files
+from ralph.commands.survey import Survey
 
 
 def own_target(env: Mapping[str, str], root: Path) -> dict[str, str]:
@@ -11,6 +11,7 @@ def own_target(env: Mapping[str, str], root: Path) -> dict[str, str]:
 
     There Cargo would take a newer build of any other copy of the project for this one's.
     """
-    settings = files.read_text(Path(env.get("CARGO_HOME", Path.home() / ".cargo"), "config.toml"))
-    is_shared = "target-dir" in settings or not (root / env.get("CARGO_TARGET_DIR", "")).is_relative_to(root)
+    settings = Survey.of_folder(Path(env.get("CARGO_HOME", Path.home() / ".cargo"))).table("config.toml", "build")
+    target = env.get("CARGO_TARGET_DIR") or env.get("CARGO_BUILD_TARGET_DIR")
+    is_shared = not (root / target).is_relative_to(root) if target else "target-dir" in settings
     return {"CARGO_TARGET_DIR": f"{root}/target"} if is_shared else {}
