@@ -1,4 +1,5 @@
 import re
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from support.project import RALPH
 
 __all__ = ["circleci", "github", "store"]
 
+_NEEDS_NO_SHELL = re.compile(r"ralph [^|&;<>$`*~\n]*")
+
 
 @pytest.fixture
 def typed(project):
@@ -17,10 +20,14 @@ def typed(project):
     project.env["PATH"] = project.env["PATH"].replace(":", f":{Path(RALPH).parent}:", 1)
 
     def run(line, code=0, stdin=""):
-        done = subprocess.run(
-            ["bash", "-c", line], cwd=project.dir, env=project.env, input=stdin, text=True, capture_output=True
-        )
-        output = done.stdout + done.stderr
+        if project.forks and _NEEDS_NO_SHELL.fullmatch(line) and not stdin:
+            done = project.ralph(*shlex.split(line, comments=True)[1:])
+            output = done.output
+        else:
+            done = subprocess.run(
+                ["bash", "-c", line], cwd=project.dir, env=project.env, input=stdin, text=True, capture_output=True
+            )
+            output = done.stdout + done.stderr
         assert code in (done.returncode, None), f"`{line}` exited {done.returncode}:\n{output}"
         assert "Traceback" not in output and "hit a bug" not in output, output
         return output

@@ -51,6 +51,7 @@ def test_an_option_takes_the_same_kind_of_value_everywhere():
 
 def test_outside_a_project_each_command_works_or_says_what_to_do(project, typed):
     project.env["BROWSER"] = "true"
+    project.forks = False  # each command must import all that it needs
     for path, command in walk():
         if not isinstance(command, click.Group) and path.removeprefix("ralph ") not in (
             "browse",
